@@ -1,0 +1,197 @@
+//! The link as its user sees it.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha20Rng;
+
+use super::connection::Connection;
+use super::handshake::Handshakes;
+use super::output::Output;
+use super::seat::Seating;
+use super::{Config, Ending, Event, Reason, SendError, Stats, Transmit, canonical};
+use crate::{Time, earliest};
+
+/// One end of a reliable link to one peer. The [module](super) says how to drive it.
+#[derive(Debug, Clone)]
+pub struct Link {
+    pub(super) timeout: Option<Duration>,
+    pub(super) rng: ChaCha20Rng,
+    pub(super) handshakes: Handshakes,
+    pub(super) seating: Seating,
+    pub(super) connection: Option<Connection>,
+    pub(super) output: Output,
+    pub(super) named_peer: bool,
+    /// Once a packet has arrived, no refusal can end the link.
+    pub(super) has_met_peer: bool,
+    pub(super) owes_sync_2: bool,
+    /// Why our call was refused, and when to leave.
+    pub(super) refused: Option<(Reason, Time)>,
+    pub(super) call_ends_at: Option<Time>,
+    pub(super) last_turned_away: Option<u64>,
+    started: Time,
+    /// The latest time that the caller has told us.
+    now: Time,
+    ended: bool,
+}
+
+impl Link {
+    /// Starts to call `config.peer`, or to listen if that is empty.
+    ///
+    /// Nonces and keys come from `seed`, so outside tests it must be fresh, secret randomness.
+    pub fn new(now: Time, config: Config, seed: [u8; 32]) -> Self {
+        let mut rng = ChaCha20Rng::from_seed(seed);
+        let mut handshakes = Handshakes::new(config.secret);
+        let named_peer = !config.peer.is_empty();
+        if named_peer {
+            handshakes.start_call(now, config.peer.into_iter().map(canonical).collect(), &mut rng);
+        }
+        Self {
+            timeout: config.timeout,
+            rng,
+            handshakes,
+            seating: Seating::default(),
+            connection: None,
+            output: Output::default(),
+            named_peer,
+            has_met_peer: false,
+            owes_sync_2: false,
+            refused: None,
+            call_ends_at: None,
+            last_turned_away: None,
+            started: now,
+            now,
+            ended: false,
+        }
+    }
+
+    /// Takes whatever arrived on the socket. What does not belong is counted and dropped.
+    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
+        if self.ended {
+            return;
+        }
+        self.now = now;
+        self.output.stats.received += 1;
+        if let Err(why) = self.receive(now, canonical(from), bytes) {
+            self.output.stats.dropped += 1;
+            log::debug!("dropped {} bytes from {from}: {why}", bytes.len());
+        }
+    }
+
+    /// Lets time pass. Calling it early or late does no harm.
+    pub fn handle_timeout(&mut self, now: Time) {
+        if self.ended {
+            return;
+        }
+        self.now = now;
+        if self.call_ends_at.take_if(|&mut deadline| now >= deadline).is_some() {
+            self.handshakes.end_call();
+        }
+        let ending = match (self.refused, &mut self.connection) {
+            (Some((reason, leave_at)), _) => (now >= leave_at).then_some(Ending::Refused(reason)),
+            (None, Some(connection)) => connection.handle_timeout(now, &mut self.output),
+            (None, None) => self.give_up_at().filter(|&at| now >= at).map(|_| Ending::TimedOut),
+        };
+        if let Some(ending) = ending {
+            self.end(ending);
+        }
+    }
+
+    /// Queues a message for the peer, to be delivered exactly once and in order.
+    pub fn send(&mut self, now: Time, message: &[u8]) -> Result<(), SendError> {
+        if self.ended {
+            return Err(SendError::Closed);
+        }
+        self.connection.as_mut().ok_or(SendError::NotConnected)?.send(now, message)
+    }
+
+    /// Delivers what is queued and says goodbye, taking no longer than `patience`.
+    /// [`Event::Ended`] follows, and [`Stats::confirmed`] then tells whether all of it arrived.
+    pub fn close(&mut self, now: Time, patience: Duration) {
+        self.handshakes.end_call();
+        match &mut self.connection {
+            Some(connection) => connection.close(now, patience),
+            None => self.end(Ending::Closed),
+        }
+    }
+
+    /// The next datagram to send now, if any.
+    pub fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {
+        self.now = now;
+        let transmit = self.output.replies.pop_front().or_else(|| self.next_own_transmit(now))?;
+        self.output.stats.sent += 1;
+        self.output.stats.bytes_sent += transmit.bytes.len() as u64;
+        Some(transmit)
+    }
+
+    fn next_own_transmit(&mut self, now: Time) -> Option<Transmit> {
+        if self.ended {
+            return None;
+        }
+        let call = self.handshakes.call.as_mut();
+        if let Some(sync) = call.and_then(|call| call.poll_transmit(now, &mut self.output.stats)) {
+            return Some(sync);
+        }
+        let connection = self.connection.as_mut()?;
+        if connection.liveness.polite(now) == now && std::mem::take(&mut self.owes_sync_2) {
+            connection.liveness.on_sent(now, true);
+            let pairing = &mut connection.pairing;
+            return Some(Transmit { to: pairing.address, bytes: pairing.sync_2() });
+        }
+        connection.poll_transmit(now, &mut self.output)
+    }
+
+    /// The next thing that happened, if any.
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.output.events.pop_front()
+    }
+
+    /// When to call [`handle_timeout`](Self::handle_timeout) if nothing arrives first.
+    pub fn poll_timeout(&self) -> Option<Time> {
+        let call = self.handshakes.call.as_ref().map(|call| call.poll_timeout(self.now));
+        let own = match (self.refused, &self.connection) {
+            (Some((_, leave_at)), _) => Some(leave_at),
+            (None, Some(connection)) => connection.poll_timeout(self.now),
+            (None, None) => self.give_up_at(),
+        };
+        earliest([call, own, self.call_ends_at]).filter(|_| !self.ended)
+    }
+
+    /// Where the peer is, once there is one.
+    pub fn peer(&self) -> Option<SocketAddr> {
+        self.connection.as_ref().map(|connection| connection.pairing.address)
+    }
+
+    /// Counters and measurements so far.
+    pub fn stats(&self) -> Stats {
+        let connection = self.connection.as_ref();
+        Stats {
+            round_trip: connection.and_then(|connection| connection.round_trip.measured()),
+            loss: connection.map_or(0.0, |connection| connection.incoming_loss().measured()),
+            confirmed: connection.is_some_and(Connection::is_confirmed),
+            ..self.output.stats
+        }
+    }
+
+    /// The id on the peer's packets, by which a server finds a link whose peer has moved.
+    pub(crate) fn connection_id(&self) -> Option<u32> {
+        self.connection.as_ref().map(|connection| connection.pairing.incoming_id())
+    }
+
+    /// Tells one run of the peer's program from the next.
+    pub(crate) fn peer_nonce(&self) -> Option<u64> {
+        self.connection.as_ref().map(|connection| connection.pairing.theirs)
+    }
+
+    fn give_up_at(&self) -> Option<Time> {
+        self.started.checked_add(self.timeout?)
+    }
+
+    pub(super) fn end(&mut self, ending: Ending) {
+        if !std::mem::replace(&mut self.ended, true) {
+            log::info!("the link has ended: {ending:?}");
+            self.output.event(Event::Ended(ending));
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The bytes of every datagram. `PROTOCOL.md` has the same layouts as tables.
+
+mod describe;
+mod packet;
+mod sync;
+
+pub use describe::describe;
+pub use packet::{Body, Content, Header, Kind, Packet};
+pub use sync::{Answer, PakeMessage, Proof, Reason, Refusal, Sync};
+
+use crate::reader::{Reader, Truncated};
+
+pub const VERSION: u8 = 1;
+/// Fits the smallest IPv6 path, so nothing is ever fragmented.
+pub const MAX_DATAGRAM: usize = 1200;
+
+const MAGIC: [u8; 2] = *b"T3";
+const SYNC_1: u8 = 1;
+const SYNC_2: u8 = 2;
+const REFUSAL: u8 = 3;
+
+/// Why a datagram was not even well formed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Malformed {
+    #[error("longer than {MAX_DATAGRAM} bytes")]
+    Oversized,
+    #[error("cut short")]
+    Truncated,
+    #[error("not a t3 datagram")]
+    Foreign,
+    #[error("wrong checksum")]
+    Checksum,
+    #[error("unknown type")]
+    UnknownType,
+    #[error("a field has an impossible value")]
+    BadField,
+}
+
+impl From<Truncated> for Malformed {
+    fn from(_: Truncated) -> Self {
+        Self::Truncated
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Datagram<'a> {
+    Sync(Sync),
+    Refusal(Refusal),
+    /// A sync-1 of another version, of which only the nonce can be read.
+    OtherVersion {
+        version: u8,
+        nonce: u64,
+    },
+    Packet(Packet<'a>),
+}
+
+impl<'a> Datagram<'a> {
+    pub fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        if bytes.len() > MAX_DATAGRAM {
+            return Err(Malformed::Oversized);
+        }
+        if bytes.first().ok_or(Truncated)? & packet::IS_PACKET != 0 {
+            return Packet::decode(bytes).map(Self::Packet);
+        }
+        if !bytes.starts_with(&MAGIC) {
+            return Err(Malformed::Foreign);
+        }
+        let mut reader = Reader::new(without_checksum(bytes)?);
+        let [_, _, version, kind] = reader.array()?;
+        match (version, kind) {
+            (_, REFUSAL) => Refusal::decode(version, reader).map(Self::Refusal),
+            (VERSION, SYNC_1 | SYNC_2) => Sync::decode(kind, reader).map(Self::Sync),
+            (_, SYNC_1) => Ok(Self::OtherVersion { version, nonce: reader.u64()? }),
+            _ => Err(Malformed::UnknownType),
+        }
+    }
+}
+
+pub fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
+    bytes
+}
+
+fn without_checksum(bytes: &[u8]) -> Result<&[u8], Malformed> {
+    let (covered, checksum) = bytes.split_last_chunk().ok_or(Truncated)?;
+    let intact = crc32fast::hash(covered) == u32::from_be_bytes(*checksum);
+    intact.then_some(covered).ok_or(Malformed::Checksum)
+}

@@ -1,0 +1,169 @@
+//! Packets: the datagrams of a connection. The header is always readable; a secret seals the body.
+
+use super::{MAX_DATAGRAM, Malformed, without_checksum};
+use crate::reader::Reader;
+
+pub(super) const IS_PACKET: u8 = 0x80;
+const FROM_FIRST: u8 = 0x40;
+const SEALED: u8 = 0x20;
+const PROMPT: u8 = 0x10;
+const KIND_MASK: u8 = 0x0f;
+
+const HEADER_BYTES: usize = 9;
+const FIXED_BODY_BYTES: usize = 5;
+const TAG_BYTES: usize = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Ack,
+    Ping,
+    Data,
+    Close,
+    Challenge,
+    Response,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Header {
+    pub kind: Kind,
+    /// The sender won the tie-break, so a packet can stand in for a lost sync-2.
+    pub from_first: bool,
+    pub sealed: bool,
+    /// Sent the moment the echoed packet arrived, so it times the round trip.
+    pub prompt: bool,
+    pub id: u32,
+    /// Counts from 1 and never repeats, not even for a copy.
+    pub number: u32,
+}
+
+impl Header {
+    pub fn encode(&self) -> Vec<u8> {
+        let flag = |set, bit| if set { bit } else { 0 };
+        let flags = IS_PACKET
+            | flag(self.from_first, FROM_FIRST)
+            | flag(self.sealed, SEALED)
+            | flag(self.prompt, PROMPT);
+        [&[flags | self.kind as u8][..], &self.id.to_be_bytes(), &self.number.to_be_bytes()]
+            .concat()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Packet<'a> {
+    pub header: Header,
+    /// The encoded body, or if sealed its ciphertext and tag.
+    pub payload: &'a [u8],
+}
+
+impl<'a> Packet<'a> {
+    pub(super) fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        let flags = Reader::new(bytes).u8()?;
+        let sealed = flags & SEALED != 0;
+        let mut reader = Reader::new(if sealed { bytes } else { without_checksum(bytes)? });
+        let kind = match reader.u8()? & KIND_MASK {
+            0 => Kind::Ack,
+            1 => Kind::Ping,
+            2 => Kind::Data,
+            3 => Kind::Close,
+            4 => Kind::Challenge,
+            5 => Kind::Response,
+            _ => return Err(Malformed::UnknownType),
+        };
+        let header = Header {
+            kind,
+            from_first: flags & FROM_FIRST != 0,
+            sealed,
+            prompt: flags & PROMPT != 0,
+            id: reader.u32()?,
+            number: reader.u32()?,
+        };
+        if reader.rest().len() < FIXED_BODY_BYTES + if sealed { TAG_BYTES } else { 0 } {
+            return Err(Malformed::Truncated);
+        }
+        Ok(Self { header, payload: reader.rest() })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Body {
+    /// The low bits of the highest packet number received.
+    pub echo: u16,
+    /// The sequence number of the next message expected.
+    pub ack: u16,
+    /// The loss that the sender reckons on towards itself, in 256ths.
+    pub loss: u8,
+    pub content: Content,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Content {
+    Ack,
+    Ping,
+    /// Consecutive messages, of which the first has the number `sequence`.
+    Data {
+        sequence: u16,
+        messages: Vec<Vec<u8>>,
+    },
+    Close,
+    Challenge(u64),
+    Response(u64),
+}
+
+impl Content {
+    /// The room for messages in one packet, counting two bytes of length for each.
+    pub const MESSAGE_ROOM: usize = MAX_DATAGRAM - HEADER_BYTES - FIXED_BODY_BYTES - 2 - TAG_BYTES;
+
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Ack => Kind::Ack,
+            Self::Ping => Kind::Ping,
+            Self::Data { .. } => Kind::Data,
+            Self::Close => Kind::Close,
+            Self::Challenge(_) => Kind::Challenge,
+            Self::Response(_) => Kind::Response,
+        }
+    }
+}
+
+impl Body {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut bytes = [self.echo.to_be_bytes(), self.ack.to_be_bytes()].concat();
+        bytes.push(self.loss);
+        match &self.content {
+            Content::Ack | Content::Ping | Content::Close => {}
+            Content::Challenge(token) | Content::Response(token) => {
+                bytes.extend(token.to_be_bytes());
+            }
+            Content::Data { sequence, messages } => {
+                bytes.extend(sequence.to_be_bytes());
+                for message in messages {
+                    bytes.extend((message.len() as u16).to_be_bytes());
+                    bytes.extend(message);
+                }
+            }
+        }
+        bytes
+    }
+
+    pub fn decode(kind: Kind, bytes: &[u8]) -> Result<Self, Malformed> {
+        let mut reader = Reader::new(bytes);
+        let (echo, ack, loss) = (reader.u16()?, reader.u16()?, reader.u8()?);
+        let content = match kind {
+            Kind::Ack => Content::Ack,
+            Kind::Ping => Content::Ping,
+            Kind::Close => Content::Close,
+            Kind::Challenge => Content::Challenge(reader.u64()?),
+            Kind::Response => Content::Response(reader.u64()?),
+            Kind::Data => {
+                let sequence = reader.u16()?;
+                let mut messages = Vec::new();
+                while !reader.rest().is_empty() {
+                    let length = reader.u16()?;
+                    messages.push(reader.bytes(length.into())?.to_vec());
+                }
+                Content::Data { sequence, messages }
+            }
+        };
+        Ok(Self { echo, ack, loss, content })
+    }
+}
