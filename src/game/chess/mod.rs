@@ -1,0 +1,142 @@
+//! Chess: `cozy-chess` moves the pieces, and the draws that it leaves out are added here.
+
+mod notation;
+pub(crate) mod pgn;
+mod search;
+
+use cozy_chess::{BitBoard, Board, Color, File, Move, Piece, Rank, Square};
+
+use super::{Cell, Grid, IllegalMove, Info, Level, Outcome, Rules, Side, highest_scoring};
+
+pub(super) static INFO: Info = Info {
+    name: "chess",
+    marks: ["white", "black"],
+    how_to_move: "a move is two squares, such as e2:e4; castle with the king's move, e1:g1, \
+                  and add n, b or r to promote to less than a queen",
+    thinks_at_once: false,
+    moves_pieces: true,
+    parse_move: notation::parse_typed,
+    start: || Box::new(Position::default()),
+};
+
+#[derive(Debug, Clone, Default)]
+struct Position {
+    board: Board,
+    /// The positions before this one, back to the last capture or pawn move.
+    earlier: Vec<u64>,
+}
+
+fn legal_moves(board: &Board) -> Vec<Move> {
+    let mut moves = Vec::new();
+    board.generate_moves(|of_one_piece| {
+        moves.extend(of_one_piece);
+        false
+    });
+    moves
+}
+
+/// Equal for positions that count as repeats: en passant matters only where it can be played.
+fn repetition_key(board: &Board) -> u64 {
+    let us = board.side_to_move();
+    let can_take_en_passant = board.en_passant().is_some_and(|file| {
+        let to = Square::new(file, Rank::Sixth.relative_to(us));
+        let mut pawns = board.colored_pieces(us, Piece::Pawn).into_iter();
+        pawns.any(|from| board.is_legal(Move { from, to, promotion: None }))
+    });
+    if can_take_en_passant { board.hash() } else { board.hash_without_ep() }
+}
+
+/// A lone knight, or bishops that all stand on one colour, cannot mate.
+fn lacks_material(board: &Board) -> bool {
+    let others = board.occupied() - board.pieces(Piece::King);
+    let bishops = board.pieces(Piece::Bishop);
+    let lone_knight = others.len() == 1 && others == board.pieces(Piece::Knight);
+    let one_colour =
+        bishops.is_subset(BitBoard::DARK_SQUARES) || bishops.is_subset(BitBoard::LIGHT_SQUARES);
+    lone_knight || (others == bishops && one_colour)
+}
+
+fn side_of(color: Color) -> Side {
+    Side::BOTH[color as usize]
+}
+
+impl Position {
+    fn is_mated_king(&self, square: Square) -> bool {
+        square == self.board.king(self.board.side_to_move())
+            && self.outcome().is_some_and(|outcome| outcome.winner.is_some())
+    }
+
+    fn cell(&self, square: Square) -> Cell {
+        let owner = self.board.color_on(square).map(side_of);
+        let letter = self.board.piece_on(square).map_or('.', char::from);
+        Cell {
+            name: square.to_string(),
+            symbol: if owner == Some(Side::First) { letter.to_ascii_uppercase() } else { letter },
+            owner,
+            decisive: self.is_mated_king(square),
+        }
+    }
+}
+
+impl Rules for Position {
+    fn play(&mut self, text: &str) -> Result<String, IllegalMove> {
+        let chosen = notation::read(&self.board, text)?;
+        let recorded = notation::write(&self.board, chosen);
+        self.earlier.push(repetition_key(&self.board));
+        self.board.play_unchecked(chosen);
+        if self.board.halfmove_clock() == 0 {
+            self.earlier.clear();
+        }
+        Ok(recorded)
+    }
+
+    /// Nobody can claim a draw over the wire, so the draws that need a claim are automatic.
+    fn outcome(&self) -> Option<Outcome> {
+        let board = &self.board;
+        let key = repetition_key(board);
+        let can_move = board.generate_moves(|_| true);
+        let (winner, reason) = if !can_move && !board.checkers().is_empty() {
+            (Some(side_of(!board.side_to_move())), "checkmate")
+        } else if !can_move {
+            (None, "stalemate")
+        } else if lacks_material(board) {
+            (None, "insufficient material")
+        } else if board.halfmove_clock() >= 100 {
+            (None, "fifty-move rule")
+        } else if self.earlier.iter().filter(|&&earlier| earlier == key).count() >= 2 {
+            (None, "threefold repetition")
+        } else {
+            return None;
+        };
+        Some(Outcome { winner, reason })
+    }
+
+    fn legal_moves(&self) -> Vec<String> {
+        let written = |legal| notation::write(&self.board, legal);
+        legal_moves(&self.board).into_iter().map(written).collect()
+    }
+
+    fn best_moves(&self, level: Level) -> Vec<String> {
+        let depth = if level == Level::Perfect { 4 } else { 2 };
+        let scored = search::score_moves(self, depth).into_iter();
+        highest_scoring(scored.map(|(m, score)| (notation::write(&self.board, m), score)).collect())
+    }
+
+    fn grid(&self, viewer: Side) -> Grid {
+        let (mut ranks, mut files) = (Rank::ALL, File::ALL);
+        match viewer {
+            Side::First => ranks.reverse(),
+            Side::Second => files.reverse(),
+        }
+        let row = |rank| files.iter().map(|&file| self.cell(Square::new(file, rank))).collect();
+        Grid {
+            row_labels: ranks.map(char::from).into(),
+            column_labels: files.map(char::from).into(),
+            rows: ranks.into_iter().map(row).collect(),
+        }
+    }
+
+    fn boxed_clone(&self) -> Box<dyn Rules> {
+        Box::new(self.clone())
+    }
+}

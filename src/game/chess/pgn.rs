@@ -1,0 +1,65 @@
+//! A chess game in Portable Game Notation.
+
+use cozy_chess::Board;
+use cozy_chess::util::display_san_move;
+
+use super::notation;
+use crate::game::Side;
+
+const LINE_LENGTH: usize = 79;
+
+pub struct Record<'a> {
+    /// White's, then black's.
+    pub names: [&'a str; 2],
+    /// As `2026.12.31`.
+    pub date: &'a str,
+    pub round: u32,
+    /// `None` for an unfinished game, `Some(None)` for a draw.
+    pub winner: Option<Option<Side>>,
+    pub reason: &'a str,
+    pub moves: &'a [String],
+}
+
+pub fn write(record: &Record) -> String {
+    let result = match record.winner {
+        Some(Some(Side::First)) => "1-0",
+        Some(Some(Side::Second)) => "0-1",
+        Some(None) => "1/2-1/2",
+        None => "*",
+    };
+    let tags = [
+        ("Event", "t3 game"),
+        ("Site", "?"),
+        ("Date", record.date),
+        ("Round", &record.round.to_string()),
+        ("White", record.names[0]),
+        ("Black", record.names[1]),
+        ("Result", result),
+    ];
+    let mut text: String =
+        tags.map(|(tag, value)| format!("[{tag} \"{}\"]\n", quote(value))).concat();
+    let mut line_length = LINE_LENGTH;
+    let ending = [format!("{{{}}}", record.reason), result.into()];
+    for word in move_text(record.moves).into_iter().chain(ending) {
+        let fits = line_length + 1 + word.len() <= LINE_LENGTH;
+        line_length = word.len() + if fits { line_length + 1 } else { 0 };
+        text.push(if fits { ' ' } else { '\n' });
+        text.push_str(&word);
+    }
+    text + "\n\n"
+}
+
+fn quote(value: &str) -> String {
+    value.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, "?")
+}
+
+fn move_text(moves: &[String]) -> Vec<String> {
+    let mut board = Board::default();
+    let word = |(index, text): (usize, &String)| {
+        let chosen = notation::read(&board, text).ok()?;
+        let short = display_san_move(&board, chosen).to_string();
+        board.play_unchecked(chosen);
+        Some(if index % 2 == 0 { format!("{}. {short}", index / 2 + 1) } else { short })
+    };
+    moves.iter().enumerate().map_while(word).collect()
+}

@@ -1,0 +1,239 @@
+//! The rules of the games, and computer players for them. Nothing here knows of a network.
+//!
+//! ```
+//! use t3::game::{Game, Kind, Level, Side};
+//!
+//! let mut game = Game::new(Kind::TicTacToe);
+//! for square in ["A1", "B1", "A2", "B2"] {
+//!     game.play(square)?;
+//! }
+//! let best = game.suggest(Level::Perfect, 0).expect("the game is not over");
+//! assert_eq!(game.play(&best)?, "A3");
+//! assert_eq!(game.outcome().and_then(|outcome| outcome.winner), Some(Side::First));
+//! # Ok::<(), t3::game::IllegalMove>(())
+//! ```
+
+mod chess;
+mod tictactoe;
+
+use std::fmt::Debug;
+
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+pub(crate) use chess::pgn;
+
+/// Which game is played.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Moves are `A1` to `C3`.
+    TicTacToe,
+    /// Moves are like `e2:e4`, and a promotion like `c7:b8q`.
+    Chess,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 2] = [Self::TicTacToe, Self::Chess];
+
+    pub(crate) fn info(self) -> &'static Info {
+        match self {
+            Self::TicTacToe => &tictactoe::INFO,
+            Self::Chess => &chess::INFO,
+        }
+    }
+
+    /// Its name on the command line and on the wire.
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    /// The game of that [`name`](Self::name).
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
+    /// `x` and `o`, or `white` and `black`.
+    pub fn mark(self, side: Side) -> &'static str {
+        self.info().marks[side as usize]
+    }
+
+    /// Turns a move as a person might type it into the form that [`Game::play`] takes.
+    pub fn parse_move(self, typed: &str) -> Result<String, IllegalMove> {
+        (self.info().parse_move)(typed)
+    }
+}
+
+/// All that the rest of the program needs to know of a game before it starts.
+pub(crate) struct Info {
+    name: &'static str,
+    marks: [&'static str; 2],
+    pub how_to_move: &'static str,
+    /// Its computer player answers in microseconds, so it needs no thread.
+    pub thinks_at_once: bool,
+    /// A move names the square it leaves as well as the one it reaches.
+    pub moves_pieces: bool,
+    parse_move: fn(&str) -> Result<String, IllegalMove>,
+    start: fn() -> Box<dyn Rules>,
+}
+
+/// One of the two players.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// Moves first: x, or white.
+    First,
+    /// Moves second: o, or black.
+    Second,
+}
+
+impl Side {
+    pub(crate) const BOTH: [Self; 2] = [Self::First, Self::Second];
+
+    /// The opponent.
+    pub fn other(self) -> Self {
+        match self {
+            Self::First => Self::Second,
+            Self::Second => Self::First,
+        }
+    }
+}
+
+/// How a game ended on the board.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// `None` is a draw.
+    pub winner: Option<Side>,
+    /// A few words, such as `three in a row` or `stalemate`.
+    pub reason: &'static str,
+}
+
+/// The strength of the computer player.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// Any legal move.
+    Random,
+    /// Looks at one move and its reply.
+    Easy,
+    /// Never loses at tic-tac-toe. At chess, a short search.
+    Perfect,
+}
+
+/// Why a move cannot be made. It never repeats the text of the move, so it is safe to print.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum IllegalMove {
+    /// The text is no move of this game.
+    #[error("{0}")]
+    Malformed(String),
+    /// The rules forbid the move in this position.
+    #[error("{0}")]
+    Forbidden(String),
+}
+
+/// A position and its rules.
+trait Rules: Debug + Send + Sync {
+    /// Returns the move as it is written in the record.
+    fn play(&mut self, text: &str) -> Result<String, IllegalMove>;
+    fn outcome(&self) -> Option<Outcome>;
+    fn legal_moves(&self) -> Vec<String>;
+    /// The moves that look equally best at a level above random.
+    fn best_moves(&self, level: Level) -> Vec<String>;
+    fn grid(&self, viewer: Side) -> Grid;
+    fn boxed_clone(&self) -> Box<dyn Rules>;
+}
+
+impl Clone for Box<dyn Rules> {
+    fn clone(&self) -> Self {
+        self.boxed_clone()
+    }
+}
+
+/// A board as one player sees it, top row first.
+pub(crate) struct Grid {
+    pub row_labels: Vec<char>,
+    pub column_labels: Vec<char>,
+    pub rows: Vec<Vec<Cell>>,
+}
+
+pub(crate) struct Cell {
+    /// The square as it is typed.
+    pub name: String,
+    pub symbol: char,
+    pub owner: Option<Side>,
+    /// Part of what decided the game.
+    pub decisive: bool,
+}
+
+/// A game and the record of its moves.
+#[derive(Debug, Clone)]
+pub struct Game {
+    kind: Kind,
+    rules: Box<dyn Rules>,
+    moves: Vec<String>,
+}
+
+impl Game {
+    /// The starting position.
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, rules: (kind.info().start)(), moves: Vec::new() }
+    }
+
+    /// Which game this is.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The moves so far.
+    pub fn moves(&self) -> &[String] {
+        &self.moves
+    }
+
+    /// Who moves next.
+    pub fn turn(&self) -> Side {
+        Side::BOTH[self.moves.len() % 2]
+    }
+
+    /// `None` while the game goes on.
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.rules.outcome()
+    }
+
+    /// Makes a move for the side whose turn it is, and returns it as it was recorded.
+    pub fn play(&mut self, text: &str) -> Result<String, IllegalMove> {
+        if self.outcome().is_some() {
+            return Err(IllegalMove::Forbidden("the game is over".into()));
+        }
+        let recorded = self.rules.play(text)?;
+        self.moves.push(recorded.clone());
+        Ok(recorded)
+    }
+
+    /// Every move that [`play`](Self::play) would accept, as it would be recorded.
+    pub fn legal_moves(&self) -> Vec<String> {
+        if self.outcome().is_some() { Vec::new() } else { self.rules.legal_moves() }
+    }
+
+    /// The computer's move, or `None` if the game is over. `seed` picks among equals.
+    pub fn suggest(&self, level: Level, seed: u64) -> Option<String> {
+        let choices = match level {
+            Level::Easy | Level::Perfect if self.outcome().is_none() => {
+                self.rules.best_moves(level)
+            }
+            _ => self.legal_moves(),
+        };
+        choices.choose(&mut ChaCha8Rng::seed_from_u64(seed)).cloned()
+    }
+
+    pub(crate) fn grid(&self, viewer: Side) -> Grid {
+        self.rules.grid(viewer)
+    }
+}
+
+/// The moves with the highest score.
+fn highest_scoring(scored: Vec<(String, i32)>) -> Vec<String> {
+    let best = scored.iter().map(|&(_, score)| score).max();
+    scored.into_iter().filter(|&(_, score)| Some(score) == best).map(|(text, _)| text).collect()
+}

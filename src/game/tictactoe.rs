@@ -1,0 +1,144 @@
+//! Tic-tac-toe. Squares are numbered 0 to 8, row by row.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use super::{Cell, Grid, IllegalMove, Info, Level, Outcome, Rules, Side, highest_scoring};
+
+pub(super) static INFO: Info = Info {
+    name: "tictactoe",
+    marks: ["x", "o"],
+    how_to_move: "a move is a row A, B or C and a column 1, 2 or 3, such as B2",
+    thinks_at_once: true,
+    moves_pieces: false,
+    parse_move,
+    start: || Box::new(Board::default()),
+};
+
+const NAMES: [&str; 9] = ["A1", "A2", "A3", "B1", "B2", "B3", "C1", "C2", "C3"];
+const LINES: [[usize; 3]; 8] =
+    [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]];
+
+/// Every reachable position's worth to the side to move. There are only 5,478.
+static WORTH: LazyLock<HashMap<Board, i32>> = LazyLock::new(|| {
+    let mut worth = HashMap::new();
+    Board::default().solve(&mut worth);
+    worth
+});
+
+fn parse_move(typed: &str) -> Result<String, IllegalMove> {
+    let letters: Vec<char> =
+        typed.chars().filter(|c| !c.is_whitespace()).map(|c| c.to_ascii_uppercase()).collect();
+    let problem = match letters[..] {
+        [row @ 'A'..='Z', column @ '0'..='9']
+        | [column @ '0'..='9', row @ 'A'..='Z']
+        | ['M', row @ 'A'..='Z', column @ '0'..='9'] => match (row, column) {
+            ('A'..='C', '1'..='3') => return Ok(format!("{row}{column}")),
+            ('A'..='C', _) => format!("there is no column {column}"),
+            _ => format!("there is no row {row}"),
+        },
+        _ => "that is not a move".into(),
+    };
+    Err(IllegalMove::Malformed(format!("{problem}: {}", INFO.how_to_move)))
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Board([Option<Side>; 9]);
+
+impl Board {
+    fn free_squares(self) -> impl Iterator<Item = usize> {
+        (0..9).filter(move |&square| self.0[square].is_none())
+    }
+
+    fn after(mut self, square: usize) -> Self {
+        let made = 9 - self.free_squares().count();
+        self.0[square] = Some(Side::BOTH[made % 2]);
+        self
+    }
+
+    fn full_lines(self) -> impl Iterator<Item = [usize; 3]> {
+        LINES.into_iter().filter(move |line| {
+            let [a, b, c] = line.map(|square| self.0[square]);
+            a.is_some() && a == b && b == c
+        })
+    }
+
+    fn is_won(self) -> bool {
+        self.full_lines().next().is_some()
+    }
+
+    /// Negamax. An earlier win leaves more squares free, and so is worth more.
+    fn solve(self, worth: &mut HashMap<Self, i32>) -> i32 {
+        if let Some(&known) = worth.get(&self) {
+            return known;
+        }
+        let value = if self.is_won() {
+            -1 - self.free_squares().count() as i32
+        } else {
+            self.free_squares().map(|square| -self.after(square).solve(worth)).max().unwrap_or(0)
+        };
+        worth.insert(self, value);
+        value
+    }
+
+    /// Wins if it can, and otherwise avoids losing at once. It does not see a fork coming.
+    fn worth_at_a_glance(self) -> i32 {
+        if self.is_won() {
+            return -1;
+        }
+        self.free_squares().any(|square| self.after(square).is_won()).into()
+    }
+}
+
+impl Rules for Board {
+    fn play(&mut self, text: &str) -> Result<String, IllegalMove> {
+        let square = NAMES.iter().position(|&name| name == text);
+        let square = square.ok_or_else(|| IllegalMove::Malformed(INFO.how_to_move.into()))?;
+        if self.0[square].is_some() {
+            return Err(IllegalMove::Forbidden(format!("{text} is already taken")));
+        }
+        *self = self.after(square);
+        Ok(text.into())
+    }
+
+    fn outcome(&self) -> Option<Outcome> {
+        match (self.full_lines().next(), self.free_squares().next()) {
+            (Some([square, ..]), _) => {
+                Some(Outcome { winner: self.0[square], reason: "three in a row" })
+            }
+            (None, None) => Some(Outcome { winner: None, reason: "full board" }),
+            (None, Some(_)) => None,
+        }
+    }
+
+    fn legal_moves(&self) -> Vec<String> {
+        self.free_squares().map(|square| NAMES[square].into()).collect()
+    }
+
+    fn best_moves(&self, level: Level) -> Vec<String> {
+        let to_opponent = |board: Self| match level {
+            Level::Perfect => WORTH[&board],
+            _ => board.worth_at_a_glance(),
+        };
+        let scored = |square: usize| (NAMES[square].into(), -to_opponent(self.after(square)));
+        highest_scoring(self.free_squares().map(scored).collect())
+    }
+
+    fn grid(&self, _viewer: Side) -> Grid {
+        let cell = |square: usize| Cell {
+            name: NAMES[square].into(),
+            symbol: self.0[square].map_or('.', |side| ['x', 'o'][side as usize]),
+            owner: self.0[square],
+            decisive: self.full_lines().any(|line| line.contains(&square)),
+        };
+        Grid {
+            row_labels: vec!['A', 'B', 'C'],
+            column_labels: vec!['1', '2', '3'],
+            rows: (0..3).map(|row| (0..3).map(|column| cell(row * 3 + column)).collect()).collect(),
+        }
+    }
+
+    fn boxed_clone(&self) -> Box<dyn Rules> {
+        Box::new(*self)
+    }
+}

@@ -1,0 +1,132 @@
+//! What two peers say to each other over the link.
+
+use crate::game::Side;
+use crate::play::Series;
+use crate::reader::{Reader, Truncated};
+
+pub const MAX_NAME_CHARS: usize = 24;
+
+const HELLO: u8 = 1;
+const HISTORY: u8 = 2;
+const MOVE: u8 = 3;
+const RESIGN: u8 = 4;
+const ACCEPT: u8 = 5;
+const QUIT: u8 = 6;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Message {
+    Hello(Hello),
+    History(Vec<String>),
+    /// `number` counts from 1 in each game.
+    Move {
+        number: u16,
+        text: String,
+    },
+    /// `game` counts the games finished before it, and `moves` those on the sender's board.
+    Resign {
+        game: u32,
+        moves: u16,
+    },
+    /// Settles a resignation that was made out of turn.
+    Accept {
+        game: u32,
+    },
+    Quit {
+        /// The sender holds that the receiver broke the protocol.
+        complaint: bool,
+        text: String,
+    },
+    /// From a later version, and so ignored.
+    Unknown(u8),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hello {
+    /// Empty for a side that will play any game.
+    pub game: String,
+    pub name: String,
+    /// The length that the sender asks for, and its score so far.
+    pub series: Series,
+    /// The sender's side, if it is in a game already.
+    pub side: Option<Side>,
+    /// How many moves follow in history messages.
+    pub moves: u16,
+}
+
+fn put_counted(bytes: &mut Vec<u8>, text: &str) {
+    let text = &text.as_bytes()[..text.len().min(u8::MAX.into())];
+    bytes.push(text.len() as u8);
+    bytes.extend(text);
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+impl Message {
+    pub fn encode(&self) -> Vec<u8> {
+        match self {
+            Self::Hello(Hello { game, name, series, side, moves }) => {
+                let mut bytes = vec![HELLO, side.map_or(0, |side| 1 + side as u8)];
+                bytes.extend(moves.to_be_bytes());
+                for count in [series.length, series.wins, series.losses, series.draws] {
+                    bytes.extend(count.to_be_bytes());
+                }
+                put_counted(&mut bytes, game);
+                put_counted(&mut bytes, name);
+                bytes
+            }
+            Self::History(moves) => {
+                let mut bytes = vec![HISTORY];
+                moves.iter().for_each(|text| put_counted(&mut bytes, text));
+                bytes
+            }
+            Self::Move { number, text } => {
+                [&[MOVE], &number.to_be_bytes()[..], text.as_bytes()].concat()
+            }
+            Self::Resign { game, moves } => {
+                [&[RESIGN], &game.to_be_bytes()[..], &moves.to_be_bytes()].concat()
+            }
+            Self::Accept { game } => [&[ACCEPT], &game.to_be_bytes()[..]].concat(),
+            Self::Quit { complaint, text } => {
+                [&[QUIT, (*complaint).into()], text.as_bytes()].concat()
+            }
+            Self::Unknown(kind) => vec![*kind],
+        }
+    }
+
+    /// Bytes after the last field are left for later versions.
+    pub fn decode(bytes: &[u8]) -> Result<Self, Truncated> {
+        let mut reader = Reader::new(bytes);
+        Ok(match reader.u8()? {
+            HELLO => Self::Hello(Hello {
+                side: match reader.u8()? {
+                    0 => None,
+                    1 => Some(Side::First),
+                    _ => Some(Side::Second),
+                },
+                moves: reader.u16()?,
+                series: Series {
+                    length: reader.u32()?,
+                    wins: reader.u32()?,
+                    losses: reader.u32()?,
+                    draws: reader.u32()?,
+                },
+                game: text(reader.counted()?),
+                name: text(reader.counted()?),
+            }),
+            HISTORY => {
+                let mut moves = Vec::new();
+                while !reader.rest().is_empty() {
+                    moves.push(text(reader.counted()?));
+                }
+                Self::History(moves)
+            }
+            MOVE => Self::Move { number: reader.u16()?, text: text(reader.rest()) },
+            RESIGN => Self::Resign { game: reader.u32()?, moves: reader.u16()? },
+            ACCEPT => Self::Accept { game: reader.u32()? },
+            QUIT => Self::Quit { complaint: reader.u8()? != 0, text: text(reader.rest()) },
+            other => Self::Unknown(other),
+        })
+    }
+}

@@ -1,0 +1,40 @@
+//! Keeps text from a user or a peer harmless wherever it is shown.
+
+/// Spells out whatever could move the cursor, start a line or turn the text round.
+pub fn escape(text: &str) -> String {
+    let is_invisible = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars()
+        .map(|c| if is_invisible(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// At most `limit` characters of `text`, with an ellipsis if there were more.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}
+
+/// Bytes as a C programmer would write them, in quotes.
+pub fn quote_bytes(bytes: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    let spell = |&byte: &u8| if byte == 0 { "\\0".into() } else { byte.escape_ascii().to_string() };
+    let shown: String = bytes.iter().take(SHOWN).map(spell).collect();
+    format!("\"{shown}\"{}", if bytes.len() > SHOWN { "..." } else { "" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn controls_are_spelled_out_and_letters_are_kept() {
+        assert_eq!(escape("Zoë\x1b[2J\n\u{9b}\u{202e}"), r"Zoë\u{1b}[2J\n\u{9b}\u{202e}");
+        assert_eq!(quote_bytes(b"A1\n\0\xff"), r#""A1\n\0\xff""#);
+        assert_eq!(shorten("ééé", 2), "éé...");
+    }
+}
