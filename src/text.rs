@@ -1,11 +1,15 @@
 //! Keeps text from a user or a peer harmless wherever it is shown.
 
-/// Spells out whatever could move the cursor, start a line or turn the text round.
+/// Could move the cursor, start a line or turn the text round.
+pub fn is_invisible(c: char) -> bool {
+    let is_direction_mark = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    c.is_control()
+        || is_direction_mark
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Spells out the invisible characters.
 pub fn escape(text: &str) -> String {
-    let is_invisible = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     text.chars()
         .map(|c| if is_invisible(c) { c.escape_default().to_string() } else { c.to_string() })
         .collect()

@@ -70,6 +70,7 @@ pub(crate) struct Info {
     name: &'static str,
     marks: [&'static str; 2],
     pub how_to_move: &'static str,
+    pub example_move: &'static str,
     /// Its computer player answers in microseconds, so it needs no thread.
     pub thinks_at_once: bool,
     /// A move names the square it leaves as well as the one it reaches.

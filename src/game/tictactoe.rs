@@ -9,6 +9,7 @@ pub(super) static INFO: Info = Info {
     name: "tictactoe",
     marks: ["x", "o"],
     how_to_move: "a move is a row A, B or C and a column 1, 2 or 3, such as B2",
+    example_move: "B2",
     thinks_at_once: true,
     moves_pieces: false,
     parse_move,

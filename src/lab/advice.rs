@@ -10,6 +10,8 @@ pub(super) const CANNOT_TELL: &str =
 pub(super) const RESEND_RISK: &str =
     "Sent again. If the first one did arrive, a strict lab program will exit on this one.";
 pub(super) const MAYBE_RESEND: &str = "The other side sent an invitation after our first move. If it has not seen the move, type: resend";
+pub(super) const MISDIRECTED_REPLY: &str = "Ignoring a reply to the port that our datagram came \
+    from. A lab program must send to the fixed port: 4096 for the inviter, 4097 for the acceptor.";
 pub(super) const RESTARTED: &str =
     "a new invitation arrived in mid-game, so the other program was restarted: restart t3 too";
 pub(super) const EXITED: &str = "the other program has exited: nothing listens on its port any \

@@ -111,6 +111,11 @@ impl Lab {
         }
     }
 
+    /// Something answered to the port that our latest datagram came from.
+    pub fn handle_misdirected_reply(&mut self) {
+        self.hint_once(advice::MISDIRECTED_REPLY.into());
+    }
+
     pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
         let host = from.ip().to_canonical();
         self.stats.received += 1;
@@ -232,12 +237,11 @@ impl Protocol for Lab {
                     self.plan_next_game(now);
                 }
             }
-            Command::Resign if self.table.is_playing() => {
+            Command::Resign => {
                 self.table.note(advice::CANNOT_TELL);
-                self.table.finish(Some(self.table.side.other()), reason::RESIGNATION);
-                self.table.exit = Some(Exit::Result);
+                self.table.resign_and_leave();
             }
-            Command::Resign | Command::Quit => {
+            Command::Quit => {
                 self.table.note(advice::CANNOT_TELL);
                 self.table.quit();
             }

@@ -136,6 +136,7 @@ pub mod reason {
     pub const PROTOCOL_ERROR: &str = "protocol error";
     pub const MISMATCH: &str = "mismatch";
     pub const RESTARTED: &str = "restarted";
+    pub const SHUTDOWN: &str = "shutdown";
     pub const OUT_OF_TIME: &str = "out of time";
 }
 

@@ -60,12 +60,17 @@ impl Table {
     }
 
     pub fn resume(&mut self, game: Game, side: Side) {
+        self.seat(game, side);
+        self.announce_turn();
+    }
+
+    /// Begins a game in which a referee announces the turns.
+    pub fn seat(&mut self, game: Game, side: Side) {
         log::info!("game {} begins as {}", self.series.current(), game.kind().mark(side));
         (self.game, self.side, self.playing) = (game.clone(), side, true);
         let (peer, peer_name) = (self.peer.clone(), self.peer_name.clone());
         let start = Start { game, side, peer, peer_name, series: self.series };
         self.events.push_back(Event::Started(start));
-        self.announce_turn();
     }
 
     pub fn announce_turn(&mut self) {
@@ -120,6 +125,15 @@ impl Table {
 
     pub fn quit(&mut self) {
         self.leave(Exit::Quit, reason::QUIT, None);
+    }
+
+    /// For a protocol in which no game can follow a resignation.
+    pub fn resign_and_leave(&mut self) {
+        if self.playing {
+            self.finish(Some(self.side.other()), reason::RESIGNATION);
+            self.exit = Some(Exit::Result);
+        }
+        self.quit();
     }
 
     pub fn peer_left(&mut self, detail: String) {

@@ -13,6 +13,7 @@ pub(super) static INFO: Info = Info {
     marks: ["white", "black"],
     how_to_move: "a move is two squares, such as e2:e4; castle with the king's move, e1:g1, \
                   and add n, b or r to promote to less than a queen",
+    example_move: "e2:e4",
     thinks_at_once: false,
     moves_pieces: true,
     parse_move: notation::parse_typed,

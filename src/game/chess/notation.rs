@@ -16,9 +16,8 @@ pub(super) fn parse_typed(typed: &str) -> Result<String, IllegalMove> {
     let is_filler = |c: &char| c.is_whitespace() || matches!(c, ':' | '-' | '=');
     let letters: String = typed.to_ascii_lowercase().chars().filter(|c| !is_filler(c)).collect();
     match letters.as_bytes() {
-        [b'a'..=b'h', b'1'..=b'8', b'a'..=b'h', b'1'..=b'8', promotion @ ..]
-            if matches!(promotion, [] | [b'q' | b'r' | b'b' | b'n']) =>
-        {
+        [b'a'..=b'h', b'1'..=b'8', b'a'..=b'h', b'1'..=b'8']
+        | [b'a'..=b'h', b'1'..=b'8', b'a'..=b'h', b'1'..=b'8', b'q' | b'r' | b'b' | b'n'] => {
             Ok(format!("{}:{}", &letters[..2], &letters[2..]))
         }
         _ => Err(malformed()),

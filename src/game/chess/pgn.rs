@@ -11,16 +11,15 @@ const LINE_LENGTH: usize = 79;
 pub struct Record<'a> {
     /// White's, then black's.
     pub names: [&'a str; 2],
-    /// As `2026.12.31`.
-    pub date: &'a str,
-    pub round: u32,
+    pub round: Option<u32>,
     /// `None` for an unfinished game, `Some(None)` for a draw.
     pub winner: Option<Option<Side>>,
     pub reason: &'a str,
     pub moves: &'a [String],
 }
 
-pub fn write(record: &Record) -> String {
+/// `date` is like `2026.12.31`.
+pub fn write(record: &Record, date: &str) -> String {
     let result = match record.winner {
         Some(Some(Side::First)) => "1-0",
         Some(Some(Side::Second)) => "0-1",
@@ -30,8 +29,8 @@ pub fn write(record: &Record) -> String {
     let tags = [
         ("Event", "t3 game"),
         ("Site", "?"),
-        ("Date", record.date),
-        ("Round", &record.round.to_string()),
+        ("Date", date),
+        ("Round", &record.round.map_or("-".into(), |round| round.to_string())),
         ("White", record.names[0]),
         ("Black", record.names[1]),
         ("Result", result),

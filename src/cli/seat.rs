@@ -1,0 +1,134 @@
+//! Sets up a player, whichever protocol it is to speak, and `t3 join`.
+
+use std::io::{self, IsTerminal};
+use std::net::SocketAddr;
+
+use super::args::Join;
+use super::options::{Display, FaultFlags, Playing};
+use super::{refuse_if, unless_zero};
+use crate::game::{Kind, Level};
+use crate::join::{self, DialectName};
+use crate::net::channel::{Channel, StreamChannel, TapConfig};
+use crate::net::pgn::PgnFile;
+use crate::net::terminal::{self, FullScreen};
+use crate::net::{Console, Failure, Input, Reactor, Thinker, address, play};
+use crate::play::{Exit, Special};
+use crate::text::escape;
+use crate::ui::transcript::{Style, Transcript};
+use crate::ui::words::Vocabulary;
+use crate::ui::{Player, Report, Scene, Source, View, json::Json, screen::Screen};
+
+pub struct Seat<'a> {
+    playing: &'a Playing,
+    display: &'a Display,
+    vocabulary: Vocabulary,
+    pgn: Option<PgnFile>,
+    pub address: Option<SocketAddr>,
+    pub notes: Vec<String>,
+    /// In `solo` the engine is the opponent.
+    pub engine_plays_here: bool,
+}
+
+impl<'a> Seat<'a> {
+    /// Checks the options, so that a mistake in them is found before anything is sent.
+    pub fn new(
+        playing: &'a Playing,
+        display: &'a Display,
+        vocabulary: Vocabulary,
+    ) -> Result<Self, Failure> {
+        refuse_if(
+            vocabulary.kind != Kind::Chess
+                && (display.pgn.is_some() || playing.computer.engine.is_some()),
+            "--engine and --pgn are for chess: add --game chess, or with join --dialect chess",
+        )?;
+        refuse_if(
+            display.tui && !(terminal::is_capable() && io::stdin().is_terminal()),
+            "--tui needs a terminal for stdin and stdout: run it in one, or drop --tui",
+        )?;
+        let pgn = display.pgn.as_deref().map(PgnFile::open).transpose()?;
+        let notes = Vec::new();
+        Ok(Self {
+            playing,
+            display,
+            vocabulary,
+            pgn,
+            address: None,
+            notes,
+            engine_plays_here: true,
+        })
+    }
+
+    pub fn tap(&mut self, flags: &FaultFlags) -> TapConfig {
+        let (seed, note) = flags.seed();
+        self.notes.extend(note);
+        TapConfig { faults: flags.faults(), seed, traces: self.display.tui }
+    }
+
+    fn view(&self, source: Source) -> Box<dyn View> {
+        let (live, colour) = (terminal::is_capable(), terminal::wants_colour());
+        if self.display.tui {
+            Box::new(Screen::new(terminal::size(), colour, !io::stderr().is_terminal()))
+        } else if self.display.json {
+            Box::new(Json)
+        } else {
+            Box::new(Transcript::new(Style { live, colour, prompts: source == Source::Terminal }))
+        }
+    }
+
+    pub fn play(self, reactor: Reactor, channel: impl Channel + 'static) -> Result<Exit, Failure> {
+        let computer = &self.playing.computer;
+        let engine = computer.engine().filter(|_| self.engine_plays_here);
+        let level = computer.bot.or(engine.map(|_| Level::Perfect));
+        let bot = level.map(|level| Thinker::start(&reactor, level, engine)).transpose()?;
+        let typed = if io::stdin().is_terminal() { Source::Terminal } else { Source::Script };
+        let source = if bot.is_some() { Source::Bot } else { typed };
+
+        let scene = Scene::new(self.vocabulary, self.playing.name.as_deref().map(escape));
+        let mut player = Player::new(scene, self.view(source), source);
+        self.address.into_iter().for_each(|address| player.show(Report::Listening(address)));
+        self.notes.into_iter().for_each(|note| player.note(note));
+
+        let console = Console::start(&reactor)?;
+        let full_screen = self.display.tui.then(FullScreen::enter).transpose()?;
+        let input = match (&full_screen, source) {
+            (Some(_), _) => Some(Input::keys(&reactor)?),
+            (None, Source::Bot) => None,
+            (None, _) => Some(Input::lines(&reactor)?),
+        };
+        let (channel, pgn) = (Box::new(channel), self.pgn);
+        Ok(play::Game { reactor, console, channel, player, input, bot, pgn, full_screen }.run())
+    }
+}
+
+pub fn join(args: &Join) -> Result<Exit, Failure> {
+    let (is_text, is_tttp) = (args.dialect == DialectName::Text, args.dialect == DialectName::Tttp);
+    refuse_if(
+        is_text && (args.display.tui || args.playing.computer.bot.is_some()),
+        "the text dialect only passes text on: --bot and --tui need --dialect tttp or chess",
+    )?;
+    refuse_if(!is_tttp && args.playing.games != 1, "this referee plays one game: drop --games")?;
+    refuse_if(
+        args.port.is_some() && args.host.port.is_some(),
+        "the port is given twice: drop one",
+    )?;
+    let port = args.port.or(args.host.port).or(is_tttp.then_some(crate::tttp::DEFAULT_PORT));
+    let port = port.ok_or(Failure::usage("the referee's port is missing: t3 join HOST PORT"))?;
+    let specials: &[_] =
+        if is_tttp { &[Special::Autoplay, Special::Restart, Special::Status] } else { &[] };
+    let vocabulary = Vocabulary { kind: args.dialect.kind(), specials, relayed: is_text };
+    let seat = Seat::new(&args.playing, &args.display, vocabulary)?;
+
+    let (stream, server) = StreamChannel::connect(&address::resolve(&args.host.host, port)?)?;
+    let reactor = Reactor::new()?;
+    let config = join::Config {
+        dialect: args.dialect,
+        server: server.to_string(),
+        name: args.playing.name.as_deref().map(escape),
+        games: args.playing.games,
+        timeout: unless_zero(args.timeout),
+    };
+    let tap = TapConfig { traces: args.display.tui, ..TapConfig::default() };
+    let channel =
+        StreamChannel::new(&reactor, stream, server, join::Join::new(reactor.now(), config), tap)?;
+    seat.play(reactor, channel)
+}

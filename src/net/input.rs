@@ -1,0 +1,56 @@
+//! Stdin, read by a thread: epoll refuses files, and a terminal's flags are shared with the shell.
+
+use std::io::{self, ErrorKind, Read};
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use super::reactor::{Poster, Reactor, spawn};
+
+pub(super) enum Typed {
+    Bytes(Vec<u8>),
+    Terminal(crossterm::event::Event),
+    Ended(Option<io::Error>),
+}
+
+pub struct Input(Receiver<Typed>);
+
+impl Input {
+    pub fn lines(reactor: &Reactor) -> io::Result<Self> {
+        Self::start(reactor, read_bytes)
+    }
+
+    pub fn keys(reactor: &Reactor) -> io::Result<Self> {
+        Self::start(reactor, |poster| {
+            while poster.post(Typed::Terminal(crossterm::event::read()?)) {}
+            Ok(())
+        })
+    }
+
+    fn start(reactor: &Reactor, read: fn(&Poster<Typed>) -> io::Result<()>) -> io::Result<Self> {
+        let (poster, receiver) = reactor.mailbox();
+        spawn("input", move || {
+            poster.post(Typed::Ended(read(&poster).err()));
+        })?;
+        Ok(Self(receiver))
+    }
+
+    pub(super) fn poll(&self) -> Option<Typed> {
+        self.0.try_recv().ok()
+    }
+}
+
+fn read_bytes(poster: &Poster<Typed>) -> io::Result<()> {
+    let mut buffer = [0; 4096];
+    loop {
+        match io::stdin().read(&mut buffer) {
+            Ok(count) if count > 0 && poster.post(Typed::Bytes(buffer[..count].into())) => {}
+            Ok(_) => return Ok(()),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
+            {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}

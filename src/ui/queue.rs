@@ -1,0 +1,67 @@
+//! Input that waits for its moment.
+
+use std::collections::VecDeque;
+
+use super::scene::{Scene, Stage};
+use super::words::Word;
+use crate::play::Special;
+
+/// No more input is read while this many words wait.
+const READ_AHEAD: usize = 256;
+
+#[derive(Debug, Clone, Copy)]
+enum Moment {
+    Any,
+    InGame,
+    OurTurn,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Queue {
+    at_once: VecDeque<Word>,
+    in_order: VecDeque<(Moment, Word)>,
+}
+
+impl Queue {
+    pub fn is_empty(&self) -> bool {
+        self.at_once.is_empty() && self.in_order.is_empty()
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.at_once.len() + self.in_order.len() < READ_AHEAD
+    }
+
+    pub fn push_at_once(&mut self, word: Word) {
+        self.at_once.push_back(word);
+    }
+
+    /// For a pipe or a file, whose writer cannot see whose turn it is.
+    pub fn push_scripted(&mut self, word: Word) {
+        let is_behind_a_move = || self.in_order.iter().any(|(_, w)| matches!(w, Word::Move { .. }));
+        let moment = match word {
+            Word::Move { .. } => Moment::OurTurn,
+            Word::Resign | Word::Quit if is_behind_a_move() => Moment::OurTurn,
+            Word::Resign | Word::Special(Special::Autoplay | Special::Restart) => Moment::InGame,
+            Word::Quit | Word::Bad { .. } => Moment::Any,
+            _ => return self.push_at_once(word),
+        };
+        self.in_order.push_back((moment, word));
+    }
+
+    /// Drops all that waits. The quit waits for the game, so that there is a peer to tell.
+    pub fn give_up(&mut self) {
+        *self = Self::default();
+        self.in_order.push_back((Moment::InGame, Word::Quit));
+    }
+
+    pub fn pop(&mut self, scene: &Scene) -> Option<Word> {
+        self.at_once.pop_front().or_else(|| {
+            let has_come = match self.in_order.front()?.0 {
+                Moment::Any => true,
+                Moment::InGame => scene.stage == Stage::Playing,
+                Moment::OurTurn => scene.our_turn,
+            };
+            has_come.then(|| self.in_order.pop_front())?.map(|(_, word)| word)
+        })
+    }
+}

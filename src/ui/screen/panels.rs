@@ -1,0 +1,144 @@
+//! Draws everything but the board.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout as Split, Rect};
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span, Text};
+use ratatui::widgets::{Block, Paragraph, Widget, Wrap};
+
+use super::layout::{Layout, MESSAGE_ROWS};
+use super::{Screen, board};
+use crate::Time;
+use crate::game::Side;
+use crate::ui::{Scene, Stage, Traced, wording};
+
+const KEYS: &str = "? help  r resign  q quit";
+const HOW_TO_POINT: &str = "Click a square, or use the arrows and Enter, or type the move.";
+
+/// The hints before a game build on each other, so as many stay as there are rows.
+pub(super) fn with_earlier_lines(earlier: &str, text: &str) -> String {
+    let room = usize::from(MESSAGE_ROWS).saturating_sub(text.lines().count() + 1);
+    earlier.lines().take(room).chain([text]).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn draw(screen: &Screen, now: Time, scene: &Scene, at: &Layout, buffer: &mut Buffer) {
+    status(screen, now, scene).render(at.status, buffer);
+    wrapped(screen.message.as_str()).render(at.message, buffer);
+    let keys = match screen.finished {
+        true => Line::from("Press any key to leave").bold(),
+        false if usize::from(at.keys.width) < KEYS.len() + 32 => Line::from(KEYS).dim(),
+        false => Line::from(format!("{KEYS}  move: click, arrows, or type it")).dim(),
+    };
+    keys.render(at.keys, buffer);
+    if let Some(area) = at.sidebar {
+        draw_sidebar(screen, scene, area, buffer);
+    }
+}
+
+pub(super) fn draw_help(scene: &Scene, buffer: &mut Buffer) {
+    let commands = wording::help(&scene.vocabulary);
+    let text = format!("{HOW_TO_POINT} Commands end with Enter, and Esc clears.\n\n{commands}");
+    let block = Block::bordered().title(" Help ").title_bottom(" Any key goes back ");
+    wrapped(text).block(block).render(buffer.area, buffer);
+}
+
+pub(super) fn draw_too_small(buffer: &mut Buffer) {
+    wrapped("The window is too small for the board.").render(buffer.area, buffer);
+}
+
+fn wrapped<'a>(text: impl Into<Text<'a>>) -> Paragraph<'a> {
+    Paragraph::new(text).wrap(Wrap { trim: false })
+}
+
+fn status(screen: &Screen, now: Time, scene: &Scene) -> Line<'static> {
+    let typed = &screen.controls.typed;
+    let text = match (&scene.stage, typed.to_ascii_lowercase().as_str()) {
+        (Stage::Ended(end), _) => wording::result(scene, end),
+        (_, "r") => "Enter resigns, Esc cancels".into(),
+        (_, "q") => "Enter quits, Esc cancels".into(),
+        _ if screen.controls.awaits_promotion(scene) => "Promote to q, r, b or n".into(),
+        _ if scene.our_turn => format!("Your turn ({})", scene.mark(scene.side)),
+        _ => format!("{} {}", wording::waiting_for(scene), wording::elapsed(now, scene.since).0),
+    };
+    let entry = if typed.is_empty() { String::new() } else { format!(" > {typed}") };
+    Line::from(vec![text.bold(), entry.into()])
+}
+
+fn draw_sidebar(screen: &Screen, scene: &Scene, area: Rect, buffer: &mut Buffer) {
+    let moves_rows = (area.height / 6).max(1) + 1;
+    let rows = [Constraint::Length(3), Constraint::Length(moves_rows), Constraint::Fill(1)];
+    let [players_area, moves_area, link_area] = Split::vertical(rows).areas(area);
+    let mut panel = |title: String, area: Rect, lines: &dyn Fn(Rect) -> Vec<Line<'static>>| {
+        let block = Block::new().borders(ratatui::widgets::Borders::TOP).title(title.bold());
+        let lines = lines(block.inner(area));
+        Paragraph::new(lines).block(block).render(area, buffer);
+    };
+    panel(heading(scene), players_area, &|_| players(scene));
+    panel("Moves ".into(), moves_area, &|inner| moves(scene, inner));
+    panel("Link ".into(), link_area, &|inner| link(screen, scene, inner.height.into()));
+}
+
+fn heading(scene: &Scene) -> String {
+    let series = &scene.series;
+    let number = if series.is_over() { series.played() } else { series.current() };
+    match series.is_single_game() {
+        true => "Players ".into(),
+        false => format!("{}: {series} ", wording::game_number(series, number)),
+    }
+}
+
+fn players(scene: &Scene) -> Vec<Line<'static>> {
+    let Some(address) = &scene.peer else { return vec![Line::from("Nobody yet").dim()] };
+    let player = |side: Side| {
+        let name = match (side == scene.side, &scene.own_name) {
+            (true, Some(name)) => format!("{name} (you)"),
+            (true, None) => "You".into(),
+            (false, _) => scene.peer_name.as_ref().unwrap_or(address).clone(),
+        };
+        let to_move = scene.stage == Stage::Playing && scene.game.turn() == side;
+        let mark = scene.mark(side).fg(board::colour(side)).bold();
+        Line::from(vec![if to_move { "> " } else { "  " }.into(), mark, format!(" {name}").into()])
+    };
+    Side::BOTH.map(player).into()
+}
+
+/// The latest moves that fit.
+fn moves(scene: &Scene, area: Rect) -> Vec<Line<'static>> {
+    let all = scene.game.moves();
+    let entry = |(index, text): (usize, &String)| {
+        let is_in_flight = index + 1 == all.len() && scene.unacknowledged().is_some();
+        let text = format!("{}.{text}{} ", index + 1, if is_in_flight { "*" } else { "" });
+        Span::from(text).fg(board::colour(Side::BOTH[index % 2]))
+    };
+    let mut lines: Vec<Line> = Vec::new();
+    for entry in all.iter().enumerate().map(entry) {
+        match lines.last_mut() {
+            Some(line) if line.width() + entry.width() <= area.width.into() => {
+                line.push_span(entry)
+            }
+            _ => lines.push(entry.into()),
+        }
+    }
+    lines.split_off(lines.len().saturating_sub(area.height.into()))
+}
+
+fn link(screen: &Screen, scene: &Scene, rows: usize) -> Vec<Line<'static>> {
+    let stats = &scene.stats;
+    let mut lines = vec![
+        format!("round trip {}  loss in {:.0}%", wording::round_trip(scene), stats.loss * 100.0),
+        format!("sent {}  resent {}  received {}", stats.sent, stats.resent, stats.received),
+    ];
+    lines.truncate(rows);
+    let hidden = screen.trace.len().saturating_sub(rows - lines.len());
+    lines.into_iter().map(Line::from).chain(screen.trace.iter().skip(hidden).map(traced)).collect()
+}
+
+fn traced(datagram: &Traced) -> Line<'static> {
+    let time = format!("{:6.2} ", datagram.at.as_secs_f64() % 1000.0).dim();
+    let rest = match (datagram.outgoing, datagram.lost) {
+        (true, true) => format!("→ LOST {}", datagram.text).red(),
+        (true, false) => format!("→ {}", datagram.text).into(),
+        (false, _) => format!("← {}", datagram.text).green(),
+    };
+    Line::from(vec![time, rest])
+}
