@@ -29,7 +29,7 @@ pub(super) struct Connection {
     first: bool,
     outbox: Outbox,
     inbox: Inbox,
-    /// The repeats of the unacknowledged messages or, if there are none, of a ping.
+    /// The repeats of a response to a challenge, or else of the messages, or else of a ping.
     question: Option<Repeats>,
     /// The number of our latest packet, and the highest that the peer has echoed.
     pub last_number: u32,
@@ -137,6 +137,11 @@ impl Connection {
             if from != self.pairing.address {
                 self.roaming.on_packet_from_elsewhere(from, rng);
             }
+            // Only challenges go to an unproven address, so anything else shows that ours is proven.
+            if packet.header.kind != Kind::Challenge && self.roaming.response.take().is_some() {
+                self.ask_anew(now);
+                self.stop_asking_if_done();
+            }
         }
         self.on_acknowledgement(now, &packet.header, &body, output);
         self.on_content(now, from, body.content, output);
@@ -147,7 +152,11 @@ impl Connection {
         if self.liveness.on_answer(now) {
             output.event(Event::Restored);
         }
-        if self.outbox.is_empty() {
+        self.stop_asking_if_done();
+    }
+
+    fn stop_asking_if_done(&mut self) {
+        if self.outbox.is_empty() && self.roaming.response.is_none() {
             self.question = None;
         }
     }
@@ -162,7 +171,7 @@ impl Connection {
         }
         if self.outbox.acknowledge(body.ack) {
             if self.outbox.is_empty() {
-                self.question = None;
+                self.stop_asking_if_done();
                 output.event(Event::Acknowledged);
             } else {
                 self.ask_anew(now);
@@ -189,14 +198,18 @@ impl Connection {
                 }
             }
             Content::Challenge(token) => {
-                self.roaming.response_due = Some(token);
+                if self.roaming.response.replace(token) != Some(token) {
+                    self.ask_anew(now);
+                }
                 self.ack_due.get_or_insert(now);
             }
             Content::Response(token) => {
                 if self.roaming.is_proof(from, token) {
                     self.pairing.address = from;
-                    self.ack_due.get_or_insert(now);
                     output.event(Event::PeerMoved(from));
+                }
+                if from == self.pairing.address {
+                    self.ack_due.get_or_insert(now);
                 }
             }
         }
@@ -258,15 +271,17 @@ impl Connection {
         }
         let content = self.next_content(now, output);
         self.ack_due = None;
-        self.liveness.on_sent(now, matches!(content.kind(), Kind::Data | Kind::Ping));
+        self.liveness
+            .on_sent(now, matches!(content.kind(), Kind::Data | Kind::Ping | Kind::Response));
         Some(Transmit { to: self.pairing.address, bytes: self.packet(now, content) })
     }
 
     fn next_content(&mut self, now: Time, output: &mut Output) -> Content {
-        if let Some(token) = self.roaming.response_due.take() {
-            return Content::Response(token);
-        }
+        let response = self.roaming.response.map(Content::Response);
         if let Some(closing) = self.closing.as_mut().filter(|_| self.outbox.is_empty()) {
+            if let Some(response) = response.filter(|_| self.ack_due.is_some()) {
+                return response;
+            }
             closing.on_close_sent(now, self.last_number + 1);
             return Content::Close;
         }
@@ -274,11 +289,13 @@ impl Connection {
             self.question.get_or_insert(Repeats::new(now, 1));
         }
         let Some(question) = self.question.as_mut().filter(|question| now >= question.due) else {
-            return Content::Ack;
+            return response.unwrap_or(Content::Ack);
         };
         output.stats.resent += u64::from(question.has_begun());
         question.on_sent(now, &self.round_trip);
-        if self.outbox.is_empty() { Content::Ping } else { self.outbox.data() }
+        response.unwrap_or_else(|| {
+            if self.outbox.is_empty() { Content::Ping } else { self.outbox.data() }
+        })
     }
 
     fn packet(&mut self, now: Time, content: Content) -> Vec<u8> {

@@ -9,8 +9,8 @@ use rand_chacha::ChaCha20Rng;
 pub(super) struct Roaming {
     candidate: Option<(SocketAddr, u64)>,
     challenge_due: bool,
-    /// The token of the peer's own challenge, still to be sent back.
-    pub response_due: Option<u64>,
+    /// The token of the peer's own challenge, which is sent back until the peer follows us.
+    pub response: Option<u64>,
 }
 
 impl Roaming {

@@ -53,6 +53,35 @@ pub struct Hello {
     pub moves: u16,
 }
 
+impl Hello {
+    /// It is sent many times over, so a side with no game leaves out the score and the count.
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = vec![HELLO];
+        bytes.extend(self.series.length.to_be_bytes());
+        put_counted(&mut bytes, &self.game);
+        put_counted(&mut bytes, &self.name);
+        bytes.push(self.side.map_or(0, |side| 1 + side as u8));
+        if self.side.is_some() {
+            let Series { wins, losses, draws, .. } = self.series;
+            bytes.extend([wins, losses, draws].into_iter().flat_map(u32::to_be_bytes));
+            bytes.extend(self.moves.to_be_bytes());
+        }
+        bytes
+    }
+
+    fn decode(reader: &mut Reader) -> Result<Self, Truncated> {
+        let mut series = Series::of(reader.u32()?);
+        let (game, name) = (text(reader.counted()?), text(reader.counted()?));
+        let side = match reader.u8()? {
+            0 => return Ok(Self { game, name, series, side: None, moves: 0 }),
+            1 => Side::First,
+            _ => Side::Second,
+        };
+        (series.wins, series.losses, series.draws) = (reader.u32()?, reader.u32()?, reader.u32()?);
+        Ok(Self { game, name, series, side: Some(side), moves: reader.u16()? })
+    }
+}
+
 fn put_counted(bytes: &mut Vec<u8>, text: &str) {
     let text = &text.as_bytes()[..text.len().min(u8::MAX.into())];
     bytes.push(text.len() as u8);
@@ -66,16 +95,7 @@ fn text(bytes: &[u8]) -> String {
 impl Message {
     pub fn encode(&self) -> Vec<u8> {
         match self {
-            Self::Hello(Hello { game, name, series, side, moves }) => {
-                let mut bytes = vec![HELLO, side.map_or(0, |side| 1 + side as u8)];
-                bytes.extend(moves.to_be_bytes());
-                for count in [series.length, series.wins, series.losses, series.draws] {
-                    bytes.extend(count.to_be_bytes());
-                }
-                put_counted(&mut bytes, game);
-                put_counted(&mut bytes, name);
-                bytes
-            }
+            Self::Hello(hello) => hello.encode(),
             Self::History(moves) => {
                 let mut bytes = vec![HISTORY];
                 moves.iter().for_each(|text| put_counted(&mut bytes, text));
@@ -99,22 +119,7 @@ impl Message {
     pub fn decode(bytes: &[u8]) -> Result<Self, Truncated> {
         let mut reader = Reader::new(bytes);
         Ok(match reader.u8()? {
-            HELLO => Self::Hello(Hello {
-                side: match reader.u8()? {
-                    0 => None,
-                    1 => Some(Side::First),
-                    _ => Some(Side::Second),
-                },
-                moves: reader.u16()?,
-                series: Series {
-                    length: reader.u32()?,
-                    wins: reader.u32()?,
-                    losses: reader.u32()?,
-                    draws: reader.u32()?,
-                },
-                game: text(reader.counted()?),
-                name: text(reader.counted()?),
-            }),
+            HELLO => Self::Hello(Hello::decode(&mut reader)?),
             HISTORY => {
                 let mut moves = Vec::new();
                 while !reader.rest().is_empty() {

@@ -1,0 +1,57 @@
+//! renet's reliable channel with a 5 ms resend and tick. It has no handshake of its own.
+
+use std::time::Duration;
+
+use renet::{ChannelConfig, ConnectionConfig, RenetClient, SendType};
+use t3::Time;
+
+use super::Endpoint;
+
+const TICK: Duration = Duration::from_millis(5);
+
+struct Renet {
+    client: RenetClient,
+    now: Time,
+    next_tick: Time,
+}
+
+pub fn new(_side: usize, _seed: u64, now: Time) -> Box<dyn Endpoint> {
+    let send_type = SendType::ReliableOrdered { resend_time: TICK };
+    let channels =
+        vec![ChannelConfig { channel_id: 0, max_memory_usage_bytes: 1 << 16, send_type }];
+    let mut client = RenetClient::new(ConnectionConfig {
+        server_channels_config: channels.clone(),
+        client_channels_config: channels,
+        ..ConnectionConfig::default()
+    });
+    client.set_connected();
+    Box::new(Renet { client, now, next_tick: now })
+}
+
+impl Endpoint for Renet {
+    fn advance(&mut self, now: Time, datagrams: Vec<Vec<u8>>) {
+        self.client.update(now - std::mem::replace(&mut self.now, now));
+        datagrams.iter().for_each(|datagram| self.client.process_packet(datagram));
+    }
+
+    fn send(&mut self, now: Time, message: &[u8]) {
+        self.client.send_message(0, message.to_vec());
+        self.next_tick = now;
+    }
+
+    fn poll_message(&mut self) -> Option<Vec<u8>> {
+        self.client.receive_message(0).map(Vec::from)
+    }
+
+    fn transmit(&mut self, now: Time) -> Vec<Vec<u8>> {
+        if now < self.next_tick {
+            return Vec::new();
+        }
+        self.next_tick = now + TICK;
+        self.client.get_packets_to_send()
+    }
+
+    fn poll_timeout(&mut self) -> Option<Time> {
+        Some(self.next_tick)
+    }
+}

@@ -1,0 +1,9 @@
+//! The real state machines on a simulated network, in virtual time.
+
+mod bad_datagrams;
+mod manners;
+mod misbehaving;
+mod recovery;
+mod search;
+mod sweep;
+mod world;

@@ -1,0 +1,234 @@
+//! Two hosts, the network between them, and a player at each. Time jumps to the next deadline.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use t3::Time;
+use t3::fault::{Faults, Path};
+use t3::game::{Kind, Level};
+use t3::link::{Config, Secret, Transmit};
+use t3::peer::{Peer, Settings};
+use t3::play::{Command, End, Event, Exit, Protocol, Start};
+
+pub const SECOND: Duration = Duration::from_secs(1);
+pub const MILLISECOND: Duration = Duration::from_millis(1);
+
+pub fn address(text: &str) -> SocketAddr {
+    text.parse().unwrap()
+}
+
+pub fn stranger() -> SocketAddr {
+    address("203.0.113.9:999")
+}
+
+pub struct Host {
+    /// Where its datagrams seem to come from.
+    pub source: SocketAddr,
+    /// What the other side's user typed. Datagrams sent there arrive too, unless it has moved.
+    pub named_as: SocketAddr,
+    pub has_moved: bool,
+    pub listens: bool,
+    pub secret: Option<&'static str>,
+    pub timeout: Option<Duration>,
+    pub settings: Settings,
+    /// Its player takes up to this long over a move. With `None`, the test makes the moves.
+    pub thinks: Option<Duration>,
+    /// Nothing that it sends arrives.
+    pub is_muted: bool,
+    pub peer: Option<Peer>,
+    /// Of the present run.
+    pub events: Vec<Event>,
+    pub sent: Vec<(Time, Transmit)>,
+    moves_at: Option<Time>,
+    path: Path<(SocketAddr, SocketAddr)>,
+}
+
+impl Host {
+    pub fn peer(&self) -> &Peer {
+        self.peer.as_ref().expect("the host is running")
+    }
+
+    pub fn starts(&self) -> Vec<&Start> {
+        self.events
+            .iter()
+            .filter_map(|e| if let Event::Started(s) = e { Some(s) } else { None })
+            .collect()
+    }
+
+    pub fn ends(&self) -> Vec<&End> {
+        self.events
+            .iter()
+            .filter_map(|e| if let Event::Ended(e) = e { Some(e) } else { None })
+            .collect()
+    }
+
+    pub fn moves(&self) -> &[String] {
+        self.peer().table().game.moves()
+    }
+
+    pub fn is_playing(&self) -> bool {
+        self.peer.as_ref().is_some_and(|peer| peer.table().is_playing())
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
+        self.peer.as_ref()?.exit()
+    }
+
+    pub fn was_told(&self, words: &str) -> bool {
+        self.events.iter().any(|event| format!("{event:?}").contains(words))
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        let own = self.peer.as_ref().and_then(Protocol::poll_timeout);
+        [own, self.moves_at, self.path.poll_timeout()].into_iter().flatten().min()
+    }
+}
+
+pub struct World {
+    pub now: Time,
+    pub hosts: [Host; 2],
+    pub rng: ChaCha8Rng,
+}
+
+impl World {
+    /// Host 0 has the higher address. Neither is running yet.
+    pub fn new(seed: u64, faults: Faults) -> Self {
+        let host = |index: u8| {
+            let at = address(["192.0.2.20:4098", "192.0.2.3:4098"][usize::from(index)]);
+            Host {
+                source: at,
+                named_as: at,
+                has_moved: false,
+                listens: false,
+                secret: None,
+                timeout: Some(300 * SECOND),
+                settings: Settings { game: Some(Kind::TicTacToe), games: 1, name: None },
+                thinks: None,
+                is_muted: false,
+                peer: None,
+                events: Vec::new(),
+                sent: Vec::new(),
+                moves_at: None,
+                path: Path::new(faults, seed, index),
+            }
+        };
+        Self { now: Time::ZERO, hosts: [0, 1].map(host), rng: ChaCha8Rng::seed_from_u64(seed) }
+    }
+
+    pub fn clean() -> Self {
+        Self::new(1, Faults { delay: 25 * MILLISECOND, ..Faults::default() })
+    }
+
+    /// Starts both, and waits until they are playing and the line is quiet.
+    pub fn begun(mut self) -> Self {
+        (0..2).for_each(|index| self.start(index));
+        self.run_until(|world| world.hosts.iter().all(Host::is_playing));
+        self.run_for(SECOND);
+        self
+    }
+
+    pub fn start(&mut self, index: usize) {
+        let other = self.hosts[1 - index].named_as;
+        let host = &mut self.hosts[index];
+        let mut config = Config::calling(Some(other).filter(|_| !host.listens));
+        (config.secret, config.timeout) = (host.secret.map(Secret::new), host.timeout);
+        host.peer = Some(Peer::new(self.now, config, host.settings.clone(), self.rng.r#gen()));
+        self.settle(index);
+    }
+
+    pub fn kill(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        (host.peer, host.moves_at, host.events) = (None, None, Vec::new());
+    }
+
+    pub fn command(&mut self, index: usize, command: Command) {
+        if let Some(peer) = &mut self.hosts[index].peer {
+            peer.command(self.now, command);
+            self.settle(index);
+        }
+    }
+
+    /// Each move is made by whoever has the turn, and has arrived before the next.
+    pub fn play(&mut self, moves: &str) {
+        for text in moves.split(' ') {
+            let mover = usize::from(!self.hosts[0].peer().table().is_our_turn());
+            self.command(mover, Command::Move(text.into()));
+            self.run_for(SECOND / 4);
+        }
+    }
+
+    pub fn inject(&mut self, index: usize, from: SocketAddr, bytes: &[u8]) {
+        if let Some(peer) = &mut self.hosts[index].peer {
+            peer.handle_datagram(self.now, from, bytes);
+            self.settle(index);
+        }
+    }
+
+    pub fn run_for(&mut self, time: Duration) {
+        let end = self.now + time;
+        while self.step(end) {}
+        self.now = end;
+    }
+
+    #[track_caller]
+    pub fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) {
+        let limit = self.now + 7200 * SECOND;
+        while !is_done(self) {
+            assert!(self.step(limit), "still waiting at {:?}", self.now);
+        }
+    }
+
+    #[track_caller]
+    pub fn finish(&mut self) -> [Exit; 2] {
+        self.run_until(|world| world.hosts.iter().all(|host| host.exit().is_some()));
+        self.hosts.each_ref().map(|host| host.exit().unwrap())
+    }
+
+    /// Goes to the next deadline, if there is one by `limit`.
+    fn step(&mut self, limit: Time) -> bool {
+        let next = self.hosts.iter().filter_map(Host::deadline).min();
+        let Some(next) = next.filter(|&next| next <= limit) else { return false };
+        self.now = self.now.max(next);
+        for index in 0..2 {
+            while let Some(((from, to), bytes)) = self.hosts[index].path.poll_arrival(self.now) {
+                let target = &self.hosts[1 - index];
+                if to == target.source || (to == target.named_as && !target.has_moved) {
+                    self.inject(1 - index, from, &bytes);
+                }
+            }
+            self.wake(index);
+        }
+        true
+    }
+
+    fn wake(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        let Some(peer) = &mut host.peer else { return };
+        peer.handle_timeout(self.now);
+        if host.moves_at.take_if(|at| *at <= self.now).is_some() && peer.table().is_our_turn() {
+            let text = peer.table().game.suggest(Level::Random, self.rng.r#gen()).unwrap();
+            peer.command(self.now, Command::Move(text));
+        }
+        self.settle(index);
+    }
+
+    fn settle(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        let Some(peer) = &mut host.peer else { return };
+        while let Some(event) = peer.poll_event() {
+            if let (Event::Turn, Some(most)) = (&event, host.thinks) {
+                host.moves_at = Some(self.now + most.mul_f64(self.rng.r#gen()));
+            }
+            host.events.push(event);
+        }
+        while let Some(transmit) = peer.poll_transmit(self.now) {
+            assert!(transmit.bytes.len() <= 1200);
+            if !host.is_muted {
+                host.path.send(self.now, (host.source, transmit.to), transmit.bytes.clone());
+            }
+            host.sent.push((self.now, transmit));
+        }
+    }
+}
