@@ -34,6 +34,8 @@ pub(super) struct Connection {
     /// The number of our latest packet, and the highest that the peer has echoed.
     pub last_number: u32,
     pub highest_echoed: u32,
+    /// Our first packet that asked for an answer and has had none. An older echo proves nothing now.
+    first_unanswered: Option<u32>,
     window: Window,
     highest_arrived_at: Time,
     reported_loss: u8,
@@ -56,6 +58,7 @@ impl Connection {
             question: None,
             last_number: 0,
             highest_echoed: 0,
+            first_unanswered: None,
             window: Window::default(),
             highest_arrived_at: now,
             reported_loss: 0,
@@ -140,7 +143,7 @@ impl Connection {
             // Only challenges go to an unproven address, so anything else shows that ours is proven.
             if packet.header.kind != Kind::Challenge && self.roaming.response.take().is_some() {
                 self.ask_anew(now);
-                self.stop_asking_if_done();
+                self.on_answer(now, output);
             }
         }
         self.on_acknowledgement(now, &packet.header, &body, output);
@@ -152,10 +155,7 @@ impl Connection {
         if self.liveness.on_answer(now) {
             output.event(Event::Restored);
         }
-        self.stop_asking_if_done();
-    }
-
-    fn stop_asking_if_done(&mut self) {
+        self.first_unanswered = None;
         if self.outbox.is_empty() && self.roaming.response.is_none() {
             self.question = None;
         }
@@ -167,11 +167,13 @@ impl Connection {
         if echoed > self.highest_echoed {
             self.highest_echoed = echoed;
             self.round_trip.on_echo(now, echoed, header.prompt);
-            self.on_answer(now, output);
+            if self.first_unanswered.is_none_or(|number| echoed >= number) {
+                self.on_answer(now, output);
+            }
         }
         if self.outbox.acknowledge(body.ack) {
+            self.on_answer(now, output);
             if self.outbox.is_empty() {
-                self.stop_asking_if_done();
                 output.event(Event::Acknowledged);
             } else {
                 self.ask_anew(now);
@@ -271,8 +273,11 @@ impl Connection {
         }
         let content = self.next_content(now, output);
         self.ack_due = None;
-        self.liveness
-            .on_sent(now, matches!(content.kind(), Kind::Data | Kind::Ping | Kind::Response));
+        let is_question = matches!(content.kind(), Kind::Data | Kind::Ping | Kind::Response);
+        self.liveness.on_sent(now, is_question);
+        if is_question {
+            self.first_unanswered.get_or_insert(self.last_number + 1);
+        }
         Some(Transmit { to: self.pairing.address, bytes: self.packet(now, content) })
     }
 

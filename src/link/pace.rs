@@ -21,7 +21,7 @@ pub(super) fn polite(unanswered_since: Time, last_sent: Time, wanted: Time) -> T
 
 /// The gap before each early copy, in hundredths of the round trip. The first three are close, to
 /// mend light loss at once. The last three wait until an acknowledgement could have stopped them.
-const COPY_GAPS: [u32; 7] = [7, 7, 18, 20, 58, 12, 12];
+const COPY_GAPS: [u32; 7] = [4, 6, 18, 20, 64, 12, 12];
 /// Copies are added until fewer than one message in this many would lose them all.
 const ONE_MISS_IN: f64 = 250.0;
 const SHORTEST_GAP: Duration = Duration::from_millis(1);
@@ -36,7 +36,7 @@ pub(super) fn copies_for(loss: u8) -> usize {
 
 /// How many of a message's copies are worth acknowledging.
 pub(super) fn acks_for(loss: u8) -> usize {
-    copies_for(loss).div_ceil(3)
+    copies_for(loss).div_ceil(4)
 }
 
 /// The sending of one question, again and again until it is answered.
@@ -75,7 +75,7 @@ impl Repeats {
 pub(super) fn sync_gap(calling_for: Duration) -> Duration {
     match calling_for.as_millis() {
         ..60 => Duration::from_millis(20),
-        60..320 => Duration::from_millis(12),
+        60..320 => Duration::from_millis(14),
         _ => (calling_for / 8).min(POLITE_GAPS[0].1),
     }
 }

@@ -1,1 +1,96 @@
+//! A peer whose link works and whose messages do not.
 
+use t3::Time;
+use t3::game::{Kind, Side};
+use t3::link::{self, Config, Link};
+use t3::peer::message::{Hello, Message};
+use t3::peer::{Peer, Settings};
+use t3::play::{Event, Exit, Protocol, Series};
+
+use crate::world::address;
+
+fn hello(game: &str, side: Option<Side>, moves: u16) -> Message {
+    let name = "\x1b[2JEve".into();
+    Message::Hello(Hello { game: game.into(), name, series: Series::of(1), side, moves })
+}
+
+fn fresh() -> Message {
+    hello("tictactoe", None, 0)
+}
+
+fn a_move(number: u16, text: &str) -> Message {
+    Message::Move { number, text: text.into() }
+}
+
+fn history(moves: &str) -> Message {
+    Message::History(moves.split(' ').map(String::from).collect())
+}
+
+/// Sends `messages` as x. Returns the honest peer's status and events, and its last message.
+fn receive(messages: &[Message]) -> (Option<Exit>, Vec<Event>, Message) {
+    let (now, [theirs, ours]) = (Time::ZERO, ["10.0.0.2:1", "10.0.0.1:1"].map(address));
+    let settings = Settings { game: Some(Kind::TicTacToe), games: 1, name: None };
+    let mut honest = Peer::new(now, Config::listening(), settings, [1; 32]);
+    let (mut rogue, mut heard) = (Link::new(now, Config::calling([ours]), [2; 32]), Vec::new());
+    for _ in 0..10 {
+        while let Some(event) = rogue.poll_event() {
+            match event {
+                link::Event::Message(bytes) => heard = bytes,
+                link::Event::Connected { .. } => {
+                    messages.iter().for_each(|m| rogue.send(now, &m.encode()).unwrap())
+                }
+                _ => {}
+            }
+        }
+        while let Some(transmit) = rogue.poll_transmit(now) {
+            honest.handle_datagram(now, theirs, &transmit.bytes);
+        }
+        while let Some(transmit) = honest.poll_transmit(now) {
+            rogue.handle_datagram(now, ours, &transmit.bytes);
+        }
+    }
+    let events = std::iter::from_fn(|| honest.poll_event()).collect();
+    (honest.table().exit, events, Message::decode(&heard).unwrap())
+}
+
+#[test]
+fn each_breach_is_status_4_and_both_sides_learn_what_it_was() {
+    let resumed = |count| hello("tictactoe", Some(Side::First), count);
+    let breaches = [
+        (vec![fresh(), a_move(1, "D4\x1b")], r#"illegal move "D4\x1b""#),
+        (vec![fresh(), a_move(1, "A1"), a_move(2, "B2")], "not that side's turn"),
+        (vec![fresh(), a_move(3, "A1")], "move number 3 where number 1 was due"),
+        (vec![resumed(2), history("A1 B2"), a_move(3, "B2")], "B2 is already taken"),
+        (vec![a_move(1, "A1")], "out of place"),
+        (vec![fresh(), fresh()], "out of place"),
+        (vec![fresh(), Message::Unknown(3)], "cut short"),
+        (vec![fresh(), Message::Resign { game: 0, moves: 5 }], "never made"),
+        (vec![resumed(2), history("A1 A1")], "a history with the illegal move"),
+        (vec![resumed(1), history("A1 A2")], "more moves than it announced"),
+        (vec![resumed(5), history("A1 B1 A2 B2 A3")], "a game that is over"),
+    ];
+    for (messages, what) in breaches {
+        let (exit, events, told) = receive(&messages);
+        assert_eq!(exit, Some(Exit::PeerAtFault), "{what}");
+        let says_it = |event: &Event| matches!(event, Event::Ended(end) if end.detail.as_ref().unwrap().contains(what));
+        assert!(events.iter().any(says_it), "{what}: {events:?}");
+        assert!(matches!(told, Message::Quit { complaint: true, text } if text.contains(what)));
+    }
+}
+
+#[test]
+fn another_game_is_status_4() {
+    let (exit, events, _) = receive(&[hello("chess", None, 0)]);
+    assert_eq!(exit, Some(Exit::PeerAtFault));
+    assert!(format!("{events:?}").contains("the same --game"));
+}
+
+#[test]
+fn a_name_is_escaped_and_an_unknown_message_is_skipped() {
+    let (exit, events, _) = receive(&[fresh(), Message::Unknown(200), a_move(1, "A1")]);
+    assert_eq!(exit, None);
+    assert!(
+        matches!(&events[0], Event::Started(start) if start.peer_name.as_deref() == Some(r"\u{1b}[2JEve"))
+    );
+    assert!(events.iter().any(|event| matches!(event, Event::Turn)));
+}

@@ -1,0 +1,76 @@
+//! Chess between processes, with engines and with PGN.
+
+use crate::harness::{T3, assert_agree, command, pair, scratch_file, text};
+
+#[test]
+fn two_bots_finish_at_30_percent_loss() {
+    let [white, black] = pair().map(|side| format!("{side} --json --game chess --loss 30%"));
+    let [white, _] = assert_agree(
+        T3::start(&format!("{white} --bot=easy")),
+        T3::start(&format!("{black} --bot=random")),
+    );
+    assert_eq!(white.field("start", "mark"), ["white"]);
+}
+
+#[test]
+fn two_bots_finish_at_30_percent_loss_across_a_kill() {
+    let [white, black] = pair().map(|side| format!("{side} --json --game chess --loss 30%"));
+    let survivor = T3::start(&format!("{white} --bot=easy"));
+    // Played by hand at first, so that the game cannot be over before the kill.
+    let mut victim = T3::start(&black);
+    victim.type_line("a7a6 h7h6");
+    victim.stdout.wait_for(r#""number":5"#);
+    drop(victim);
+    let mut restarted = T3::start(&format!("{black} --bot=random"));
+    assert_eq!(text(&restarted.event("start")["moves"]).split(' ').count(), 5);
+    assert_agree(survivor, restarted);
+}
+
+#[test]
+fn the_board_is_seen_from_the_players_side_and_pgn_is_appended_with_names_escaped() {
+    let (file, [white, black]) =
+        (scratch_file("% earlier\n"), pair().map(|side| format!("{side} --game chess")));
+    let _white = T3::fed(&format!(r#"{white} --name "]\"#), "f2f3 g2g4");
+    let mut black = T3::spawn(command(&black).arg("--pgn").arg(&file));
+    black.type_line("e7 e5, D8-H4");
+    let shown = black.finish().expect(0, "").stdout;
+    assert!(
+        shown.contains("white plays f2:f3\n  h g f e d c b a\n1 R N B K Q B N R\n2 P P . P"),
+        "{shown}"
+    );
+    let pgn = std::fs::read_to_string(file).unwrap();
+    assert!(pgn.starts_with("% earlier\n[Event") && pgn.contains(r#"[White "\"]\\"]"#), "{pgn}");
+    assert!(pgn.ends_with("[Result \"0-1\"]\n\n1. f3 e5 2. g4 Qh4# {checkmate} 0-1\n\n"), "{pgn}");
+}
+
+/// An engine that gives `answers` to `go`, in order, and then exits.
+fn against_engine(answers: &str) -> T3 {
+    let script = format!(
+        "#!/bin/sh\nset -- {answers}\nwhile read -r word rest; do case $word in\n\
+         uci) echo uciok;; isready) echo readyok;;\n\
+         go) [ $# = 0 ] && exit; echo info depth 1; echo bestmove $1; shift;; esac; done\n"
+    );
+    // Copied by another process: a file that any thread here has open for writing cannot be run.
+    let (source, engine) = (scratch_file(script), scratch_file(""));
+    let installed = std::process::Command::new("install").args([&source, &engine]).status();
+    assert!(installed.unwrap().success());
+    let mut t3 = T3::spawn(command("solo --game chess --json --engine").arg(engine));
+    t3.type_line("f2f3 g2g4");
+    t3
+}
+
+#[test]
+fn a_uci_engine_plays_and_its_failures_are_explained() {
+    assert_eq!(
+        against_engine("e7e5 d8h4").finish().expect(0, "").outcome(),
+        "loss f2:f3 e7:e5 g2:g4 d8:h4"
+    );
+    against_engine("e7e5").finish().expect(1, "exited before it said \"bestmove\"");
+    against_engine("e7e4")
+        .finish()
+        .expect(1, "answered \"e7e4\", but the pawn on e7 cannot reach e4");
+    against_engine("banana").finish().expect(1, "answered \"banana\"");
+    T3::start("solo --game chess --engine ./no-such-engine")
+        .finish()
+        .expect(1, "cannot run the engine");
+}

@@ -1,0 +1,17 @@
+//! The real binary, on loopback. The other side is another `t3`, or a program written here from
+//! the protocol's description alone.
+#![cfg(unix)]
+
+mod chess;
+mod harness;
+mod input;
+mod join;
+mod lab;
+mod peers;
+mod relay;
+mod serve_tcp;
+mod serve_udp;
+mod survival;
+mod terminal;
+mod usage;
+mod wire;

@@ -1,0 +1,174 @@
+//! The full screen without a terminal: what it draws, and what keys and clicks come to.
+#![cfg(unix)]
+
+use crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent, MouseEventKind};
+use t3::Time;
+use t3::game::{Game, Kind, Side};
+use t3::play::{Command, Event, Series, Start};
+use t3::ui::screen::Screen;
+use t3::ui::words::Vocabulary;
+use t3::ui::{Player, Report, Scene, Source, Traced};
+
+struct Fixture {
+    player: Player,
+    display: vt100::Parser,
+}
+
+impl Fixture {
+    fn new(kind: Kind, side: Side, moves: &str) -> Self {
+        let screen = Box::new(Screen::new((80, 24), true, false));
+        let mut player =
+            Player::new(Scene::new(Vocabulary::of(kind), None), screen, Source::Terminal);
+        let mut game = Game::new(kind);
+        moves.split_whitespace().for_each(|text| drop(game.play(text).unwrap()));
+        let (peer, series) = ("127.0.0.1:9".into(), Series { wins: 1, ..Series::of(3) });
+        player.handle_event(
+            Time::ZERO,
+            Event::Started(Start { game, side, peer, peer_name: Some("Ada".into()), series }),
+        );
+        player.handle_event(Time::ZERO, Event::Turn);
+        Self { player, display: vt100::Parser::new(24, 80, 0) }
+    }
+
+    /// Returns how many bytes the redraw took.
+    fn redraw(&mut self) -> usize {
+        self.player.refresh(Time::ZERO);
+        let bytes: String = self.player.output.0.drain(..).map(|(_, text)| text).collect();
+        self.display.process(bytes.as_bytes());
+        bytes.len()
+    }
+
+    fn shown(&mut self) -> String {
+        self.redraw();
+        self.display.screen().contents()
+    }
+
+    fn resize(&mut self, columns: u16, rows: u16) {
+        self.display = vt100::Parser::new(rows.max(2), columns.max(2), 0);
+        self.player.handle_terminal(Input::Resize(columns, rows));
+    }
+
+    fn press(&mut self, keys: impl IntoIterator<Item = KeyCode>) -> Option<Command> {
+        keys.into_iter()
+            .for_each(|key| assert!(!self.player.handle_terminal(Input::Key(key.into()))));
+        self.player.poll_command()
+    }
+
+    fn type_text(&mut self, text: &str) -> Option<Command> {
+        self.press(text.chars().map(|c| if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) }))
+    }
+
+    /// Clicks where the legends on the screen say that the square is.
+    fn click(&mut self, row_label: char, column_label: char) -> Option<Command> {
+        self.redraw();
+        let rows = Vec::from_iter(self.display.screen().rows(0, 40));
+        let legend = rows.iter().find(|row| !row.trim().is_empty()).unwrap();
+        let column = legend.chars().position(|c| c == column_label).unwrap() as u16;
+        let row = rows
+            .iter()
+            .position(|row| row != legend && row.trim_start().starts_with(row_label))
+            .unwrap() as u16;
+        let (kind, modifiers) =
+            (MouseEventKind::Down(MouseButton::Left), crossterm::event::KeyModifiers::NONE);
+        self.player.handle_terminal(Input::Mouse(MouseEvent { kind, column, row, modifiers }));
+        self.player.poll_command()
+    }
+}
+
+fn a_move(text: &str) -> Option<Command> {
+    Some(Command::Move(text.into()))
+}
+
+fn opening() -> Fixture {
+    Fixture::new(Kind::TicTacToe, Side::First, "")
+}
+
+#[test]
+fn it_shows_the_game_the_link_and_the_keys_and_redraws_only_what_changed() {
+    let mut screen = Fixture::new(Kind::TicTacToe, Side::First, "A1 B2");
+    let lost = Traced { at: Time::ZERO, outgoing: true, lost: true, text: "data #7".into() };
+    screen.player.show(Report::Datagram(lost));
+    let shown = screen.shown();
+    let parts = [
+        "Game 2 of 3: 1 won",
+        "> x You",
+        "o Ada",
+        "1.A1 2.B2",
+        "round trip",
+        "LOST data #7",
+        "Your turn (x)",
+        "r resign",
+        "▀▄ ▄▀",
+    ];
+    parts.iter().for_each(|part| assert!(shown.contains(part), "{part} in\n{shown}"));
+    assert_eq!(screen.redraw(), 0);
+    screen.press([KeyCode::Up]);
+    assert!((1..200).contains(&screen.redraw()));
+}
+
+#[test]
+fn every_window_size_is_drawn_and_a_small_one_is_still_playable() {
+    for kind in [Kind::TicTacToe, Kind::Chess] {
+        let mut screen = Fixture::new(kind, Side::First, "");
+        for (columns, rows) in
+            (0..90).step_by(3).flat_map(|columns| (0..30).map(move |rows| (columns, rows)))
+        {
+            screen.resize(columns, rows);
+            let is_playable = screen.shown().contains("Your turn");
+            assert!(is_playable || columns < 18 || rows < 12, "{columns}x{rows}");
+        }
+    }
+    let mut screen = opening();
+    screen.resize(40, 3);
+    assert!(screen.shown().contains("too small"));
+    screen.resize(20, 8);
+    assert_eq!(screen.click('C', '1'), a_move("C1"));
+}
+
+#[test]
+fn arrows_stop_at_the_edge_and_enter_plays() {
+    let keys = [KeyCode::Down, KeyCode::Down, KeyCode::Left, KeyCode::Enter];
+    assert_eq!(opening().press(keys), a_move("C1"));
+}
+
+#[test]
+fn a_typed_move_plays_at_once_and_an_enter_after_it_is_harmless() {
+    let mut screen = opening();
+    assert_eq!(screen.type_text("a3"), a_move("A3"));
+    screen.player.handle_event(Time::ZERO, Event::Turn);
+    assert_eq!(screen.type_text("\n"), None);
+}
+
+#[test]
+fn a_click_plays_its_square_and_out_of_turn_says_so() {
+    let mut screen = opening();
+    assert_eq!([screen.click('B', '3'), screen.click('A', '1')], [a_move("B3"), None]);
+    assert!(screen.shown().contains("It's not your turn"));
+}
+
+#[test]
+fn resigning_and_quitting_need_enter_and_help_comes_and_goes() {
+    let mut screen = opening();
+    assert_eq!(screen.type_text("r"), None);
+    assert!(screen.shown().contains("Enter resigns"));
+    screen.press([KeyCode::Esc, KeyCode::Char('?')]);
+    assert!(screen.shown().contains("give up this game"));
+    assert_eq!(
+        [screen.type_text("xr\n"), screen.type_text("q\n")],
+        [Some(Command::Resign), Some(Command::Quit)]
+    );
+}
+
+#[test]
+fn chess_is_clicked_from_and_to_from_either_side_and_a_promotion_asks() {
+    let mut black = Fixture::new(Kind::Chess, Side::Second, "e2:e4");
+    assert_eq!(
+        [black.click('8', 'b'), black.click('7', 'e'), black.click('5', 'e')],
+        [None, None, a_move("e7:e5")]
+    );
+    let mut white =
+        Fixture::new(Kind::Chess, Side::First, "a2:a4 b7:b5 a4:b5 h7:h6 b5:b6 h6:h5 b6:c7 h5:h4");
+    assert_eq!([white.click('7', 'c'), white.click('8', 'b')], [None, None]);
+    assert!(white.shown().contains("Promote to"));
+    assert_eq!(white.type_text("n"), a_move("c7:b8n"));
+}
