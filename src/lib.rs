@@ -45,11 +45,12 @@ pub mod play;
 #[doc(hidden)]
 pub mod relay;
 #[doc(hidden)]
+pub mod timers;
+#[doc(hidden)]
 pub mod ui;
 
 mod reader;
 mod text;
-mod timers;
 mod tttp;
 
 /// A moment, as the time since any fixed start that the caller picks.

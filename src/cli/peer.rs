@@ -116,9 +116,8 @@ fn way_to_call(ip: IpAddr, our_port: u16, peer: Option<&SocketAddr>) -> String {
             ip.to_string()
         }
         (DEFAULT_PORT, None | Some(DEFAULT_PORT)) => ip.to_string(),
-        (_, Some(DEFAULT_PORT)) => ours.to_string(),
+        (_, None | Some(DEFAULT_PORT)) => ours.to_string(),
         (_, Some(their_port)) => format!("{ours} --port {their_port}"),
-        (_, None) => ours.to_string(),
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Cell, Grid, IllegalMove, Info, Level, Outcome, Rules, Side, highest_
 pub(super) static INFO: Info = Info {
     name: "tictactoe",
     marks: ["x", "o"],
-    how_to_move: "a move is a row A, B or C and a column 1, 2 or 3, such as B2",
+    how_to_move: "give a row A to C and a column 1 to 3, such as B2",
     example_move: "B2",
     thinks_at_once: true,
     moves_pieces: false,
@@ -38,7 +38,7 @@ fn parse_move(typed: &str) -> Result<String, IllegalMove> {
             ('A'..='C', _) => format!("there is no column {column}"),
             _ => format!("there is no row {row}"),
         },
-        _ => "that is not a move".into(),
+        _ => "not a move".into(),
     };
     Err(IllegalMove::Malformed(format!("{problem}: {}", INFO.how_to_move)))
 }
@@ -94,7 +94,8 @@ impl Board {
 impl Rules for Board {
     fn play(&mut self, text: &str) -> Result<String, IllegalMove> {
         let square = NAMES.iter().position(|&name| name == text);
-        let square = square.ok_or_else(|| IllegalMove::Malformed(INFO.how_to_move.into()))?;
+        let square =
+            square.ok_or_else(|| IllegalMove::Malformed("the squares are A1 to C3".into()))?;
         if self.0[square].is_some() {
             return Err(IllegalMove::Forbidden(format!("{text} is already taken")));
         }

@@ -19,7 +19,8 @@ const MAX_PENDING: usize = 128;
 #[derive(Debug, Clone)]
 pub(super) struct Handshakes {
     pub secret: Option<Secret>,
-    pub call: Option<Call>,
+    /// Boxed, as a server has thousands of links that never call.
+    pub call: Option<Box<Call>>,
     /// Oldest first.
     pending: VecDeque<Pairing>,
 }
@@ -42,7 +43,7 @@ impl Handshakes {
     }
 
     pub fn start_call(&mut self, now: Time, targets: Vec<SocketAddr>, rng: &mut ChaCha20Rng) {
-        self.call = Some(Call::new(now, Offer::new(self.secret.as_ref(), rng), targets));
+        self.call = Some(Call::new(now, Offer::new(self.secret.as_ref(), rng), targets).into());
     }
 
     pub fn end_call(&mut self) {
@@ -162,6 +163,7 @@ impl Handshakes {
             other.ours != pairing.ours && (newer || other.theirs == pairing.theirs)
         });
         self.end_call();
+        self.pending.shrink_to_fit();
         if let Some(secret) = &self.secret {
             secret.refund_guess();
         }

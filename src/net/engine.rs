@@ -75,7 +75,7 @@ impl Engine {
         let answer = self.request(&go, "bestmove")?;
         let text =
             position.kind().parse_move(&answer).and_then(|text| position.clone().play(&text));
-        text.map_err(|why| format!("answered {}, but {why}", quote_bytes(answer.as_bytes())))
+        text.map_err(|why| format!("answered {} ({why})", quote_bytes(answer.as_bytes())))
     }
 
     /// Returns the word after `keyword` in the first line that starts with it.

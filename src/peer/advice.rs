@@ -8,14 +8,14 @@ use crate::play::{Exit, Table, reason};
 
 pub(super) fn no_answer(peer: &SocketAddr) -> String {
     format!(
-        "No answer from {peer} yet. Check the address and the port, and that no firewall drops \
-         UDP.\nIf the other side is a lab program, use: t3 --compat {} accept (or invite)",
+        "No answer from {peer} yet. Check the address, port and firewall (UDP).\n\
+         For a lab program, use: t3 --compat {} accept (or invite)",
         peer.ip()
     )
 }
 
-pub(super) const NO_CALLER: &str = "Nobody has called yet. Check that the other player has this \
-    address and port, and that no firewall drops UDP.\nA lab program needs --compat in place of \
+pub(super) const NO_CALLER: &str = "Nobody has called yet. Check the address, port and firewall (UDP).\n\
+    A lab program needs --compat in place of \
     --listen.";
 
 pub(super) fn lab_program(from: SocketAddr, bytes: &[u8]) -> Option<String> {

@@ -190,7 +190,12 @@ impl Protocol for Peer {
     }
 
     fn poll_event(&mut self) -> Option<Event> {
-        self.session.table.events.pop_front()
+        let events = &mut self.session.table.events;
+        events.pop_front().or_else(|| {
+            // A server holds thousands of peers, nearly all of them idle.
+            events.shrink_to_fit();
+            None
+        })
     }
 
     fn stats(&self) -> Stats {

@@ -35,6 +35,10 @@ impl Transcript {
         Self { style, prompt: None }
     }
 
+    fn is_live(&self, scene: &Scene) -> bool {
+        self.style.live && !scene.vocabulary.relayed
+    }
+
     fn paint(&self, codes: &str, text: &str) -> String {
         if self.style.colour { format!("\x1b[{codes}m{text}\x1b[0m") } else { text.into() }
     }
@@ -143,14 +147,16 @@ impl View for Transcript {
             Report::Entered => self.prompt = None,
             Report::Listening(_) | Report::Datagram(_) | Report::Finished | Report::Exiting => {}
         }
-        if (is_last || !lines.0.is_empty()) && self.prompt.take().is_some() {
+        // After typing ahead, a prompt may be on the cursor's line though Enter has been seen.
+        if (is_last || !lines.0.is_empty()) && self.is_live(scene) {
+            self.prompt = None;
             output.raw(ERASE_LINE);
         }
         output.0.append(&mut lines.0);
     }
 
     fn refresh(&mut self, now: Time, scene: &Scene, output: &mut Output) -> Option<Time> {
-        if !self.style.live || scene.vocabulary.relayed {
+        if !self.is_live(scene) {
             return None;
         }
         let (wanted, changes_at) = self.wanted_prompt(now, scene);

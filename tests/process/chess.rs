@@ -66,9 +66,7 @@ fn a_uci_engine_plays_and_its_failures_are_explained() {
         "loss f2:f3 e7:e5 g2:g4 d8:h4"
     );
     against_engine("e7e5").finish().expect(1, "exited before it said \"bestmove\"");
-    against_engine("e7e4")
-        .finish()
-        .expect(1, "answered \"e7e4\", but the pawn on e7 cannot reach e4");
+    against_engine("e7e4").finish().expect(1, "answered \"e7e4\" (the pawn on e7 cannot reach e4");
     against_engine("banana").finish().expect(1, "answered \"banana\"");
     T3::start("solo --game chess --engine ./no-such-engine")
         .finish()

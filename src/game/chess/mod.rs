@@ -11,7 +11,7 @@ use super::{Cell, Grid, IllegalMove, Info, Level, Outcome, Rules, Side, highest_
 pub(super) static INFO: Info = Info {
     name: "chess",
     marks: ["white", "black"],
-    how_to_move: "a move is two squares, such as e2:e4; castle with the king's move, e1:g1, \
+    how_to_move: "give two squares, such as e2:e4; castle with the king's move, e1:g1, \
                   and add n, b or r to promote to less than a queen",
     example_move: "e2:e4",
     thinks_at_once: false,

@@ -9,7 +9,7 @@ use cozy_chess::{
 use super::{INFO, IllegalMove};
 
 fn malformed() -> IllegalMove {
-    IllegalMove::Malformed(format!("that is not a move: {}", INFO.how_to_move))
+    IllegalMove::Malformed(format!("not a move: {}", INFO.how_to_move))
 }
 
 pub(super) fn parse_typed(typed: &str) -> Result<String, IllegalMove> {

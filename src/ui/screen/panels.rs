@@ -124,8 +124,12 @@ fn moves(scene: &Scene, area: Rect) -> Vec<Line<'static>> {
 
 fn link(screen: &Screen, scene: &Scene, rows: usize) -> Vec<Line<'static>> {
     let stats = &scene.stats;
+    let mut loss = format!("{:.0}% in", stats.loss * 100.0);
+    if scene.injected_losses > 0 {
+        loss += &format!(", {}% out", scene.injected_losses * 100 / stats.sent.max(1));
+    }
     let mut lines = vec![
-        format!("round trip {}  loss in {:.0}%", wording::round_trip(scene), stats.loss * 100.0),
+        format!("round trip {}  loss {loss}", wording::round_trip(scene)),
         format!("sent {}  resent {}  received {}", stats.sent, stats.resent, stats.received),
     ];
     lines.truncate(rows);

@@ -16,7 +16,7 @@ use super::{Endpoint, address, seed_bytes};
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// Ed25519 keys and signatures have one length, so each run sends the same number of bytes.
-static CONFIGS: LazyLock<(ClientConfig, Arc<ServerConfig>)> = LazyLock::new(|| {
+static CONFIGS: LazyLock<Configs> = LazyLock::new(|| {
     let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519).expect("ring has Ed25519");
     let names = rcgen::CertificateParams::new(["t3".to_string()]).expect("a valid name");
     let certificate = names.self_signed(&key).expect("a valid key").der().clone();
@@ -32,20 +32,21 @@ static CONFIGS: LazyLock<(ClientConfig, Arc<ServerConfig>)> = LazyLock::new(|| {
     let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
     let mut server = ServerConfig::with_single_cert(vec![certificate], key).expect("a valid key");
     server.transport_config(transport.clone());
-    let mut tls = rustls::ClientConfig::builder_with_provider(
-        rustls::crypto::ring::default_provider().into(),
-    )
-    .with_safe_default_protocol_versions()
-    .expect("ring has TLS 1.3")
-    .with_root_certificates(roots)
-    .with_no_client_auth();
-    // Each game is a first meeting, as it is for the others.
-    tls.resumption = rustls::client::Resumption::disabled();
-    let tls = quinn_proto::crypto::rustls::QuicClientConfig::try_from(tls).expect("TLS 1.3");
-    let mut client = ClientConfig::new(Arc::new(tls));
-    client.transport_config(transport);
-    (client, Arc::new(server))
+    Configs { roots: roots.into(), transport, server: server.into() }
 });
+
+struct Configs {
+    roots: Arc<rustls::RootCertStore>,
+    transport: Arc<TransportConfig>,
+    server: Arc<ServerConfig>,
+}
+
+/// With no session to resume, so that each game is a first meeting, as it is for the others.
+fn new_client() -> ClientConfig {
+    let mut client = ClientConfig::with_root_certificates(CONFIGS.roots.clone()).expect("valid roots");
+    client.transport_config(CONFIGS.transport.clone());
+    client
+}
 
 struct Quic {
     endpoint: quinn_proto::Endpoint,
@@ -57,11 +58,11 @@ struct Quic {
 
 pub fn new(side: usize, seed: u64, now: Time) -> Box<dyn Endpoint> {
     let (config, server) =
-        (Arc::new(EndpointConfig::default()), (side == 1).then(|| CONFIGS.1.clone()));
+        (Arc::new(EndpointConfig::default()), (side == 1).then(|| CONFIGS.server.clone()));
     let mut endpoint =
         quinn_proto::Endpoint::new(config, server, false, Some(seed_bytes(side, seed)));
     let connect =
-        || endpoint.connect(*EPOCH + now, CONFIGS.0.clone(), address(1), "t3").expect("valid");
+        || endpoint.connect(*EPOCH + now, new_client(), address(1), "t3").expect("valid");
     let connection = (side == 0).then(connect);
     Box::new(Quic { endpoint, connection, side, stream: None, connected: false })
 }

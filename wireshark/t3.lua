@@ -1,0 +1,220 @@
+-- A Wireshark dissector for t3's peer protocol, which PROTOCOL.md describes.
+-- Run `wireshark -X lua_script:t3.lua`, or copy this file to the personal Lua plugins folder.
+
+local t3 = Proto("t3peer", "t3 peer protocol")
+
+local SYNC_TYPES = { "sync-1", "sync-2", "refusal" }
+local REASONS = { "version", "secret", "busy", "unknown connection" }
+local KINDS = { [0] = "ack", "ping", "data", "close", "challenge", "response" }
+local MESSAGES = { "hello", "history", "move", "resign", "accept", "quit" }
+local SIDES = { [0] = "no game yet", "first", "second" }
+
+local fields = {}
+local function field(make, name, ...)
+    fields[name] = make("t3peer." .. name, ...)
+end
+field(ProtoField.uint8, "version", "Version")
+field(ProtoField.uint8, "type", "Type", base.DEC, SYNC_TYPES)
+field(ProtoField.uint64, "nonce", "Nonce", base.HEX)
+field(ProtoField.uint32, "number", "Number")
+field(ProtoField.uint64, "echoed_nonce", "Echo", base.HEX)
+field(ProtoField.ipv4, "claim_ipv4", "Sees the receiver at")
+field(ProtoField.ipv6, "claim_ipv6", "Sees the receiver at")
+field(ProtoField.uint16, "claim_port", "Sees the receiver on port")
+field(ProtoField.bytes, "pake", "SPAKE2 message")
+field(ProtoField.bytes, "proof", "Proof of the secret")
+field(ProtoField.bytes, "extension", "Unknown extension")
+field(ProtoField.uint8, "reason", "Reason", base.DEC, REASONS)
+field(ProtoField.bool, "first", "Sender is first", 8, nil, 0x40)
+field(ProtoField.bool, "sealed", "Sealed", 8, nil, 0x20)
+field(ProtoField.bool, "prompt", "Prompt", 8, nil, 0x10)
+field(ProtoField.uint8, "kind", "Kind", base.DEC, KINDS, 0x0f)
+field(ProtoField.uint32, "id", "Connection id", base.HEX)
+field(ProtoField.bytes, "ciphertext", "Ciphertext and tag")
+field(ProtoField.uint16, "echo", "Highest packet received")
+field(ProtoField.uint16, "ack", "Next message expected")
+field(ProtoField.uint8, "loss", "Loss, in 256ths")
+field(ProtoField.uint64, "token", "Token", base.HEX)
+field(ProtoField.uint16, "sequence", "First message's number")
+field(ProtoField.uint8, "message", "Message", base.DEC, MESSAGES)
+field(ProtoField.uint32, "games", "Games wanted")
+field(ProtoField.string, "game", "Game")
+field(ProtoField.string, "name", "Name")
+field(ProtoField.uint8, "side", "Sender's side", base.DEC, SIDES)
+field(ProtoField.uint32, "wins", "Wins")
+field(ProtoField.uint32, "losses", "Losses")
+field(ProtoField.uint32, "draws", "Draws")
+field(ProtoField.uint16, "moves", "Moves made")
+field(ProtoField.uint16, "move_number", "Move number")
+field(ProtoField.string, "move", "Move")
+field(ProtoField.uint32, "finished", "Games finished")
+field(ProtoField.bool, "complaint", "Complaint")
+field(ProtoField.string, "text", "Text")
+field(ProtoField.uint32, "checksum", "CRC-32", base.HEX)
+t3.fields = fields
+
+local malformed = ProtoExpert.new(
+    "t3peer.malformed", "Cut short or malformed", expert.group.MALFORMED, expert.severity.ERROR)
+local corrupt = ProtoExpert.new(
+    "t3peer.corrupt", "Wrong checksum", expert.group.CHECKSUM, expert.severity.ERROR)
+t3.experts = { malformed, corrupt }
+
+-- Wireshark before 4.4 has Lua 5.2, which has no bit operators.
+local bits = bit32 or bit
+
+local function crc32(range)
+    local crc = 0xffffffff
+    for _, byte in ipairs({ range:raw():byte(1, -1) }) do
+        crc = bits.bxor(crc, byte)
+        for _ = 1, 8 do
+            crc = bits.bxor(bits.rshift(crc, 1), crc % 2 == 1 and 0xedb88320 or 0)
+        end
+    end
+    return bits.bnot(crc) % 2 ^ 32
+end
+
+-- Takes fields off the front of a range. Reading past its end raises an error.
+local Reader = {}
+Reader.__index = Reader
+
+local function reader(range, tree)
+    return setmetatable({ range = range, tree = tree, at = 0 }, Reader)
+end
+
+function Reader:left()
+    return self.range:len() - self.at
+end
+
+function Reader:take(length)
+    assert(length > 0 and length <= self:left())
+    self.at = self.at + length
+    return self.range:range(self.at - length, length)
+end
+
+function Reader:add(name, length)
+    local range = self:take(length)
+    self.tree:add(fields[name], range)
+    return range
+end
+
+function Reader:text(name, length)
+    if length == 0 then return "" end
+    local range = self:take(length)
+    self.tree:add_packet_field(fields[name], range, ENC_UTF_8)
+    return (range:raw():gsub("[^ -~]", "."))
+end
+
+function Reader:counted(name)
+    return self:text(name, self:take(1):uint())
+end
+
+local function dissect_message(range, tree)
+    local kind = range:range(0, 1):uint()
+    local message = reader(range, tree:add(fields.message, range, kind))
+    local name = MESSAGES[message:take(1):uint()] or "unknown"
+    if name == "hello" then
+        message:add("games", 4)
+        message:counted("game")
+        message:counted("name")
+        if message:add("side", 1):uint() ~= 0 then
+            for _, count in ipairs({ "wins", "losses", "draws" }) do message:add(count, 4) end
+            message:add("moves", 2)
+        end
+    elseif name == "history" then
+        while message:left() > 0 do name = name .. " " .. message:counted("move") end
+    elseif name == "move" then
+        message:add("move_number", 2)
+        name = name .. " " .. message:text("move", message:left())
+    elseif name == "resign" or name == "accept" then
+        message:add("finished", 4)
+        if name == "resign" then message:add("moves", 2) end
+    elseif name == "quit" then
+        message:add("complaint", 1)
+        message:text("text", message:left())
+    end
+    return name
+end
+
+local function dissect_packet(packet)
+    local flags = packet:add("first", 1)
+    for _, name in ipairs({ "sealed", "prompt", "kind" }) do packet.tree:add(fields[name], flags) end
+    packet:add("id", 4)
+    local kind = assert(KINDS[flags:bitfield(4, 4)])
+    local summary = kind .. " #" .. packet:add("number", 4):uint()
+    if flags:bitfield(2, 1) == 1 then
+        packet:add("ciphertext", packet:left())
+        return summary .. " sealed"
+    end
+    packet:add("echo", 2)
+    summary = summary .. " ack " .. packet:add("ack", 2):uint()
+    packet:add("loss", 1)
+    if kind == "challenge" or kind == "response" then
+        packet:add("token", 8)
+    elseif kind == "data" then
+        summary = summary .. " seq " .. packet:add("sequence", 2):uint()
+        while packet:left() > 0 do
+            local length = packet:take(2):uint()
+            if length > 0 then
+                summary = summary .. ", " .. dissect_message(packet:take(length), packet.tree)
+            end
+        end
+    end
+    return summary
+end
+
+local function dissect_sync(sync)
+    assert(sync:take(2):raw() == "T3")
+    local version = sync:add("version", 1):uint()
+    local name = assert(SYNC_TYPES[sync:add("type", 1):uint()])
+    if name == "refusal" then
+        sync:add("echoed_nonce", 8)
+        return "refusal: " .. assert(REASONS[sync:add("reason", 1):uint()])
+    end
+    sync:add("nonce", 8)
+    if version ~= 1 then return name .. " of version " .. version end
+    local summary = name .. " #" .. sync:add("number", 1):uint()
+    if name == "sync-2" then
+        sync:add("echoed_nonce", 8)
+        if sync:take(1):uint() == 4 then sync:add("claim_ipv4", 4) else sync:add("claim_ipv6", 16) end
+        sync:add("claim_port", 2)
+    end
+    while sync:left() > 0 do
+        local extension = ({ "pake", "proof" })[sync:take(1):uint()] or "extension"
+        local length = sync:take(1):uint()
+        if length > 0 then sync:add(extension, length) end
+    end
+    return summary
+end
+
+local function dissect(buffer, tree)
+    local is_packet = buffer(0, 1):bitfield(0, 1) == 1
+    local covered, verdict = buffer(), ""
+    if not (is_packet and buffer(0, 1):bitfield(2, 1) == 1) then
+        assert(buffer:len() > 4)
+        covered = buffer(0, buffer:len() - 4)
+        local item = tree:add(fields.checksum, buffer(covered:len()))
+        if crc32(covered) ~= buffer(covered:len()):uint() then
+            item:add_proto_expert_info(corrupt)
+            verdict = " [wrong checksum]"
+        end
+    end
+    return (is_packet and dissect_packet or dissect_sync)(reader(covered, tree)) .. verdict
+end
+
+function t3.dissector(buffer, pinfo, root)
+    local tree = root:add(t3, buffer())
+    local is_whole, summary = pcall(dissect, buffer, tree)
+    if not is_whole then tree:add_proto_expert_info(malformed) end
+    pinfo.cols.protocol = "T3"
+    pinfo.cols.info = is_whole and summary or "malformed"
+    return buffer:len()
+end
+
+-- On any other port, a sync marks its whole conversation as ours.
+t3:register_heuristic("udp", function(buffer, pinfo, root)
+    if buffer:len() < 17 or buffer(0, 3):raw() ~= "T3\1" then return false end
+    pinfo.conversation = t3
+    return t3.dissector(buffer, pinfo, root) > 0
+end)
+
+DissectorTable.get("udp.port"):add("4098-4099", t3)
