@@ -31,7 +31,7 @@ pub fn serve(args: &Serve) -> Result<(), Failure> {
     };
     let journal = Journal::new(args.json, args.pgn.as_deref().map(PgnFile::open).transpose()?);
     let reactor = Reactor::new()?;
-    let thinker = Thinker::start(&reactor, config.level, args.computer.engine())?;
+    let thinker = Thinker::start(&reactor, config.level, args.computer.engine(), rand::random())?;
     let mut daemon = Daemon::new(reactor, Server::new(config, rand::random()), thinker, journal);
     for (service, port) in Service::ALL.into_iter().zip(ports) {
         port.map(|port| daemon.listen(service, args.bind, port)).transpose()?;

@@ -154,7 +154,7 @@ pub struct FaultFlags {
     #[arg(long, value_name = "DOWN/UP", value_parser = values::outage)]
     outage: Option<Outage>,
 
-    /// Repeat the same decisions as an earlier run
+    /// Repeat an earlier run's faults, and its bot's choices
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 }

@@ -140,8 +140,9 @@ pub fn solo(args: &args::Solo) -> Result<Exit, Failure> {
     (seat.address, seat.engine_plays_here) = (Some(our_socket.address), false);
 
     let reactor = Reactor::new()?;
-    let opponent = Thinker::start(&reactor, args.opponent, table.playing.computer.engine())?;
     let our_tap = seat.tap(&table.faults);
+    let opponent =
+        Thinker::start(&reactor, args.opponent, table.playing.computer.engine(), !our_tap.seed)?;
     let their_tap = TapConfig { traces: false, ..our_tap };
     let our_peer = new_peer(&reactor, table, our_link, table.playing.name.as_deref());
     let their_peer = new_peer(&reactor, table, their_link, Some("the computer"));

@@ -23,6 +23,8 @@ pub struct Seat<'a> {
     display: &'a Display,
     vocabulary: Vocabulary,
     pgn: Option<PgnFile>,
+    /// The bot shares the faults' seed, so that a run can be repeated.
+    seed: u64,
     pub address: Option<SocketAddr>,
     pub notes: Vec<String>,
     /// In `solo` the engine is the opponent.
@@ -52,6 +54,7 @@ impl<'a> Seat<'a> {
             display,
             vocabulary,
             pgn,
+            seed: rand::random(),
             address: None,
             notes,
             engine_plays_here: true,
@@ -60,6 +63,7 @@ impl<'a> Seat<'a> {
 
     pub fn tap(&mut self, flags: &FaultFlags) -> TapConfig {
         let (seed, note) = flags.seed();
+        self.seed = seed;
         self.notes.extend(note);
         TapConfig { faults: flags.faults(), seed, traces: self.display.tui }
     }
@@ -79,7 +83,8 @@ impl<'a> Seat<'a> {
         let computer = &self.playing.computer;
         let engine = computer.engine().filter(|_| self.engine_plays_here);
         let level = computer.bot.or(engine.map(|_| Level::Perfect));
-        let bot = level.map(|level| Thinker::start(&reactor, level, engine)).transpose()?;
+        let bot =
+            level.map(|level| Thinker::start(&reactor, level, engine, self.seed)).transpose()?;
         let typed = if io::stdin().is_terminal() { Source::Terminal } else { Source::Script };
         let source = if bot.is_some() { Source::Bot } else { typed };
 

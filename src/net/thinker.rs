@@ -4,6 +4,9 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
 use super::Failure;
 use super::engine::{Engine, Process};
 use super::reactor::{Reactor, spawn};
@@ -14,7 +17,8 @@ type Thought = (Game, Result<String, Failure>);
 
 pub struct Thinker {
     level: Level,
-    questions: SyncSender<Game>,
+    rng: ChaCha8Rng,
+    questions: SyncSender<(Game, u64)>,
     thoughts: Receiver<Thought>,
     is_busy: bool,
     _engine: Option<Process>,
@@ -27,26 +31,28 @@ impl Thinker {
         reactor: &Reactor,
         level: Level,
         engine: Option<(&Path, Duration)>,
+        seed: u64,
     ) -> Result<Self, Failure> {
         let started = engine.map(|(path, move_time)| Engine::start(path, move_time));
         let (mut engine, process) = started.transpose()?.unzip();
-        let (questions, asked) = sync_channel::<Game>(1);
+        let (questions, asked) = sync_channel::<(Game, u64)>(1);
         let (poster, thoughts) = reactor.mailbox();
         spawn("thinker", move || {
-            for position in asked {
+            for (position, seed) in asked {
                 let choice = match &mut engine {
                     Some(engine) => engine.choose(&position),
-                    None => position.suggest(level, rand::random()).ok_or_else(no_move),
+                    None => position.suggest(level, seed).ok_or_else(no_move),
                 };
                 engine.take_if(|_| choice.is_err());
                 poster.post((position, choice));
             }
         })?;
-        Ok(Self { level, questions, thoughts, is_busy: false, _engine: process })
+        let rng = ChaCha8Rng::seed_from_u64(seed);
+        Ok(Self { level, rng, questions, thoughts, is_busy: false, _engine: process })
     }
 
     pub(super) fn ask(&mut self, position: Game) {
-        self.is_busy = self.questions.try_send(position).is_ok();
+        self.is_busy = self.questions.try_send((position, self.rng.r#gen())).is_ok();
     }
 
     pub(super) fn poll_thought(&mut self) -> Option<Thought> {
@@ -56,7 +62,7 @@ impl Thinker {
     /// The move for `position` once it is ready. Call it again each time the loop wakes.
     pub(super) fn poll_move(&mut self, position: &Game) -> Result<Option<String>, Failure> {
         if position.kind().info().thinks_at_once {
-            return Ok(position.suggest(self.level, rand::random()));
+            return Ok(position.suggest(self.level, self.rng.r#gen()));
         }
         match self.poll_thought() {
             Some((_, Err(failure))) => return Err(failure),

@@ -152,6 +152,16 @@ fn an_endless_series_ends_well_when_someone_quits() {
 }
 
 #[test]
+fn a_seed_repeats_the_bots_choices() {
+    let moves = |seed| {
+        T3::start(&format!("solo --bot=random --games 5 --json --seed {seed}"))
+            .finish()
+            .field("end", "moves")
+    };
+    assert!(moves(1) == moves(1) && moves(1) != moves(2));
+}
+
+#[test]
 fn logs_go_to_stderr_and_show_each_datagram_but_no_secret() {
     let run = T3::start("solo --bot --json -vv --secret oolong").finish().expect(0, "sync-1 #0");
     assert!(run.outcome().starts_with("draw") && run.stderr.contains("connected to"));

@@ -173,3 +173,16 @@ fn each_message_arrives_once_when_the_sequence_number_wraps() {
     }
     assert!(received.into_iter().eq(0..70_000));
 }
+
+#[test]
+fn every_address_of_a_name_is_called_until_one_answers() {
+    let [ipv6, ipv4, ours] = ["[::1]:1", "127.0.0.1:1", "127.0.0.1:2"].map(address);
+    let mut caller = Link::new(Time::ZERO, Config::calling([ipv6, ipv4]), [1; 32]);
+    let mut listener = Link::new(Time::ZERO, Config::listening(), [2; 32]);
+    assert_eq!(caller.poll_transmit(Time::ZERO).unwrap().to, ipv6);
+    let now = caller.poll_timeout().unwrap();
+    let second = caller.poll_transmit(now).unwrap();
+    listener.handle_datagram(now, ours, &second.bytes);
+    caller.handle_datagram(now, ipv4, &listener.poll_transmit(now).unwrap().bytes);
+    assert_eq!((second.to, caller.peer()), (ipv4, Some(ipv4)));
+}

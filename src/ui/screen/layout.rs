@@ -8,7 +8,8 @@ const SIDEBAR_WIDTH: u16 = 40;
 /// Narrower than this, the board has the window to itself.
 const NARROWEST_WITH_SIDEBAR: u16 = 66;
 const LABEL_WIDTH: u16 = 2;
-pub(super) const MESSAGE_ROWS: u16 = 5;
+/// Kept free even with no message, so that the board stays put for all but the longest.
+const MESSAGE_ROWS: u16 = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Layout {
@@ -32,10 +33,12 @@ pub(super) struct Squares {
 
 impl Layout {
     /// `None` if not even the smallest board fits.
-    pub fn new(area: Rect, scene: &Scene) -> Option<Self> {
+    pub fn new(area: Rect, scene: &Scene, message: &str) -> Option<Self> {
         let count = scene.game.grid(scene.side).rows.len() as u16;
         let spare_rows = area.height.checked_sub(count + 3)?;
-        let message_rows = (spare_rows / 2).clamp(spare_rows.min(1), MESSAGE_ROWS);
+        let rows_for = |line: &str| line.len() / usize::from(area.width.max(1)) + 1;
+        let wanted = message.lines().map(rows_for).sum::<usize>().try_into().unwrap_or(u16::MAX);
+        let message_rows = (spare_rows / 2).clamp(spare_rows.min(1), MESSAGE_ROWS.max(wanted));
         let top = area.height - message_rows - 2;
         let has_sidebar = area.width >= NARROWEST_WITH_SIDEBAR;
         let sidebar_width = if has_sidebar { SIDEBAR_WIDTH.max(area.width * 2 / 5) } else { 0 };
@@ -58,6 +61,8 @@ impl Squares {
         let (across, down) = (room.width.checked_sub(LABEL_WIDTH)?, room.height.checked_sub(1)?);
         // A character is about twice as tall as it is wide.
         let height = most(down)?.min(most(across)? / 2).min(7);
+        // Between lines, only an odd height has a middle for the mark.
+        let height = height.saturating_sub(rule * (1 - height % 2));
         let width = most(across)?.min(height * 2 + 1 + 2 * rule);
         let margin = |space: u16, size: u16| (space + rule - count * (size + rule)) / 2;
         let origin = Position::new(LABEL_WIDTH + margin(across, width), 1 + margin(down, height));

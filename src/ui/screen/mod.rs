@@ -64,7 +64,7 @@ impl Screen {
 
     fn draw(&self, now: Time, scene: &Scene) -> Buffer {
         let mut buffer = Buffer::empty(self.area);
-        match Layout::new(self.area, scene) {
+        match Layout::new(self.area, scene, &self.message) {
             Some(layout) if !self.controls.shows_help => {
                 board::draw(scene, &self.controls, &layout.board, &mut buffer);
                 panels::draw(self, now, scene, &layout, &mut buffer);
@@ -88,8 +88,10 @@ impl Screen {
             Event::Ended(end) if !end.series.is_over() && end.detail.is_none() => {
                 self.message = format!("Last game: {}", wording::result(scene, end));
             }
-            Event::Note(text) if scene.stage == Stage::Connecting => {
-                self.message = panels::with_earlier_lines(&self.message, text);
+            // The first hint before a game has the address to call, so it stays above the others.
+            Event::Note(text) if scene.stage == Stage::Connecting && !self.message.is_empty() => {
+                self.message =
+                    format!("{}\n{text}", self.message.lines().next().unwrap_or_default());
             }
             _ => self.message = wording::aside(event).unwrap_or(std::mem::take(&mut self.message)),
         }
@@ -149,7 +151,11 @@ impl View for Screen {
             Key(_) if self.finished && !self.controls.shows_help => self.dismissed = true,
             Key(key) => return self.controls.press(scene, key),
             Mouse(mouse) if !self.finished => {
-                return self.controls.click(scene, &Layout::new(self.area, scene)?.board, mouse);
+                return self.controls.click(
+                    scene,
+                    &Layout::new(self.area, scene, &self.message)?.board,
+                    mouse,
+                );
             }
             _ => {}
         }

@@ -6,7 +6,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Paragraph, Widget, Wrap};
 
-use super::layout::{Layout, MESSAGE_ROWS};
+use super::layout::Layout;
 use super::{Screen, board};
 use crate::Time;
 use crate::game::Side;
@@ -14,12 +14,6 @@ use crate::ui::{Scene, Stage, Traced, wording};
 
 const KEYS: &str = "? help  r resign  q quit";
 const HOW_TO_POINT: &str = "Click a square, or use the arrows and Enter, or type the move.";
-
-/// The hints before a game build on each other, so as many stay as there are rows.
-pub(super) fn with_earlier_lines(earlier: &str, text: &str) -> String {
-    let room = usize::from(MESSAGE_ROWS).saturating_sub(text.lines().count() + 1);
-    earlier.lines().take(room).chain([text]).collect::<Vec<_>>().join("\n")
-}
 
 pub(super) fn draw(screen: &Screen, now: Time, scene: &Scene, at: &Layout, buffer: &mut Buffer) {
     status(screen, now, scene).render(at.status, buffer);

@@ -67,7 +67,11 @@ impl Driver<'_> {
     }
 
     /// Does `act` `count` times, with at most `WINDOW` games waiting for the server.
-    fn pipeline(&mut self, count: usize, act: impl Fn(&mut Self) -> io::Result<()>) -> io::Result<()> {
+    fn pipeline(
+        &mut self,
+        count: usize,
+        act: impl Fn(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
         for _ in 0..count {
             while self.moved_at.len() - self.ready.len() >= WINDOW {
                 self.step()?;
@@ -82,7 +86,13 @@ impl Driver<'_> {
 }
 
 /// Prints one row, and returns the server's microseconds for a move and its megabytes.
-fn measure(t3: &str, listener: &str, crowd: &mut dyn Crowd, games: usize, moves: usize) -> Result<(f64, f64), Box<dyn Error>> {
+fn measure(
+    t3: &str,
+    listener: &str,
+    crowd: &mut dyn Crowd,
+    games: usize,
+    moves: usize,
+) -> Result<(f64, f64), Box<dyn Error>> {
     let server = Server::start(t3, listener)?;
     let mut driver = Driver {
         crowd,
@@ -100,7 +110,10 @@ fn measure(t3: &str, listener: &str, crowd: &mut dyn Crowd, games: usize, moves:
     })?;
     let (began, cpu_before) = (Instant::now(), server.cpu_time()?);
     driver.pipeline(moves, |driver| {
-        let (game, now) = (driver.ready.pop_front().expect("more games than the window"), driver.started.elapsed());
+        let (game, now) = (
+            driver.ready.pop_front().expect("more games than the window"),
+            driver.started.elapsed(),
+        );
         driver.moved_at[game] = Some(now);
         driver.crowd.make_move(now, game)
     })?;
@@ -111,20 +124,26 @@ fn measure(t3: &str, listener: &str, crowd: &mut dyn Crowd, games: usize, moves:
     server.check_results(results)?;
     driver.latencies.sort();
     let p99 = driver.latencies[moves * 99 / 100].as_secs_f64() * 1000.0;
-    println!("| `--{listener}` | {games} | {finished} | {rate:.0} | {p99:.1} | {cost:.1} | {megabytes:.0} |");
+    println!(
+        "| `--{listener}` | {games} | {finished} | {rate:.0} | {p99:.1} | {cost:.1} | {megabytes:.0} |"
+    );
     Ok((cost, megabytes))
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let t3 = std::env::args().nth(1).ok_or("usage: load PATH_TO_T3 [MOVES]")?;
     let moves = std::env::args().nth(2).map_or(Ok(300_000), |text| text.parse())?;
-    println!("| listener | games at once | results checked | moves a second | p99 ms | CPU µs a move | peak MB |");
+    println!(
+        "| listener | games at once | results checked | moves a second | p99 ms | CPU µs a move | peak MB |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|");
     let udp = |games| measure(&t3, "peers", &mut udp::Callers::default(), games, moves);
     let tcp = |games| measure(&t3, "tttp", &mut tcp::Pairs::default(), games, moves);
     let pairs = [(udp(100)?, udp(10_000)?), (tcp(100)?, tcp(5_000)?)];
     if pairs.iter().any(|(few, many)| many.0 > few.0 * MOST_GROWTH) {
-        return Err(format!("a move costs over {MOST_GROWTH} times as much among many games").into());
+        return Err(
+            format!("a move costs over {MOST_GROWTH} times as much among many games").into()
+        );
     }
     if pairs.iter().map(|(_, many)| many.1).sum::<f64>() > MOST_MEGABYTES {
         return Err(format!("the two loads together need over {MOST_MEGABYTES} MB").into());

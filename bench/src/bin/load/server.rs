@@ -28,7 +28,9 @@ impl Server {
         let listening: Value = serde_json::from_str(&output.next().ok_or("the server exited")??)?;
         let address = listening["address"].as_str().ok_or("no address")?.parse()?;
         let (sender, lines) = channel();
-        std::thread::spawn(move || output.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || {
+            output.map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
         Ok(Self { address, child, lines })
     }
 
@@ -51,7 +53,8 @@ impl Server {
     pub fn check_results(&self, mut expected: Vec<String>) -> Result<(), Box<dyn Error>> {
         let mut recorded = Vec::new();
         while recorded.len() < expected.len() {
-            let end: Value = serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(10))?)?;
+            let end: Value =
+                serde_json::from_str(&self.lines.recv_timeout(Duration::from_secs(10))?)?;
             let moves: Vec<String> = serde_json::from_value(end["moves"].clone())?;
             recorded.push(result(&moves, end["winner"].as_str()));
         }

@@ -39,11 +39,20 @@ impl Crowd for Pairs {
             stream.read_exact(&mut [0; 4])?;
             stream.set_nonblocking(true)?;
             let mut stream = TcpStream::from_std(stream);
-            registry.register(&mut stream, Token(self.pairs.len() * 2 + side), Interest::READABLE)?;
+            registry.register(
+                &mut stream,
+                Token(self.pairs.len() * 2 + side),
+                Interest::READABLE,
+            )?;
             streams.push(stream);
         }
         let expected = [1, 0].map(|is_cross| [ints(&[103]), vec![is_cross]].concat());
-        self.pairs.push(Pair { streams, expected, game: Game::new(Kind::TicTacToe), is_waiting: true });
+        self.pairs.push(Pair {
+            streams,
+            expected,
+            game: Game::new(Kind::TicTacToe),
+            is_waiting: true,
+        });
         Ok(())
     }
 
@@ -53,7 +62,8 @@ impl Crowd for Pairs {
         let text = pair.game.suggest(Level::Random, now.as_nanos() as u64).expect("not over");
         pair.game.play(&text).map_err(io::Error::other)?;
         let [row, column] = [text.as_bytes()[0] - b'A', text.as_bytes()[1] - b'1'].map(i32::from);
-        let (mut request, mut reply) = (vec![4 + side as i32, row, column], vec![104 + side as i32, row, column]);
+        let (mut request, mut reply) =
+            (vec![4 + side as i32, row, column], vec![104 + side as i32, row, column]);
         if let Some(outcome) = pair.game.outcome() {
             request.push(7);
             reply.extend([106, outcome.winner.map_or(3, |side| 1 + side as i32), 107]);
@@ -67,12 +77,18 @@ impl Crowd for Pairs {
 
     fn on_readable(&mut self, _now: Time, Token(token): Token) -> io::Result<Option<usize>> {
         let (pair, side, mut received) = (&mut self.pairs[token / 2], token % 2, Vec::new());
-        let is_open = pair.streams[side].read_to_end(&mut received).is_err_and(|e| e.kind() == ErrorKind::WouldBlock);
+        let is_open = pair.streams[side]
+            .read_to_end(&mut received)
+            .is_err_and(|e| e.kind() == ErrorKind::WouldBlock);
         if !is_open || !pair.expected[side].starts_with(&received) {
-            return Err(io::Error::other(format!("got {received:?} for {:?}", pair.expected[side])));
+            return Err(io::Error::other(format!(
+                "got {received:?} for {:?}",
+                pair.expected[side]
+            )));
         }
         pair.expected[side].drain(..received.len());
-        let is_ready = pair.expected.iter().all(Vec::is_empty) && std::mem::take(&mut pair.is_waiting);
+        let is_ready =
+            pair.expected.iter().all(Vec::is_empty) && std::mem::take(&mut pair.is_waiting);
         Ok(is_ready.then_some(token / 2))
     }
 

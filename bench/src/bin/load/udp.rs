@@ -69,11 +69,13 @@ impl Crowd for Callers {
     }
 
     fn on_readable(&mut self, now: Time, Token(game): Token) -> io::Result<Option<usize>> {
-        let (Caller { socket, peer, is_waiting }, mut buffer) = (&mut self.callers[game], [0; 1500]);
+        let (Caller { socket, peer, is_waiting }, mut buffer) =
+            (&mut self.callers[game], [0; 1500]);
         while let Ok((length, from)) = socket.recv_from(&mut buffer) {
             peer.handle_datagram(now, from, &buffer[..length]);
         }
-        let is_ready = peer.table().is_our_turn() && peer.stats().confirmed && std::mem::take(is_waiting);
+        let is_ready =
+            peer.table().is_our_turn() && peer.stats().confirmed && std::mem::take(is_waiting);
         self.settle(now, game).map(|()| is_ready.then_some(game))
     }
 

@@ -43,7 +43,8 @@ struct Configs {
 
 /// With no session to resume, so that each game is a first meeting, as it is for the others.
 fn new_client() -> ClientConfig {
-    let mut client = ClientConfig::with_root_certificates(CONFIGS.roots.clone()).expect("valid roots");
+    let mut client =
+        ClientConfig::with_root_certificates(CONFIGS.roots.clone()).expect("valid roots");
     client.transport_config(CONFIGS.transport.clone());
     client
 }
@@ -61,8 +62,7 @@ pub fn new(side: usize, seed: u64, now: Time) -> Box<dyn Endpoint> {
         (Arc::new(EndpointConfig::default()), (side == 1).then(|| CONFIGS.server.clone()));
     let mut endpoint =
         quinn_proto::Endpoint::new(config, server, false, Some(seed_bytes(side, seed)));
-    let connect =
-        || endpoint.connect(*EPOCH + now, new_client(), address(1), "t3").expect("valid");
+    let connect = || endpoint.connect(*EPOCH + now, new_client(), address(1), "t3").expect("valid");
     let connection = (side == 0).then(connect);
     Box::new(Quic { endpoint, connection, side, stream: None, connected: false })
 }

@@ -1,0 +1,78 @@
+//! The server's parsers for every dialect, with the lobby and the referee behind them.
+#![no_main]
+
+use std::net::SocketAddr;
+
+use arbitrary::Arbitrary;
+use t3::Time;
+use t3::game::Level;
+use t3::host::{Config, Input, Output, Server, Service};
+
+#[derive(Debug, Arbitrary)]
+enum Step<'a> {
+    Connect(u8),
+    Bytes { client: u8, bytes: &'a [u8] },
+    Ints { client: u8, values: [u8; 3] },
+    Close(u8),
+    Lab { host: bool, bytes: &'a [u8] },
+    Wait { milliseconds: u16 },
+}
+
+fn check_outputs(server: &mut Server, now: Time) {
+    if let Some(position) = server.poll_question() {
+        server.handle(now, Input::Answer(&position, &position.legal_moves()[0]));
+    }
+    while let Some(output) = server.poll_output() {
+        let text = match output {
+            Output::Trace(text) | Output::Warning(text) => text,
+            Output::Finished(record) => record.to_string(),
+            _ => continue,
+        };
+        assert!(!text.contains(char::is_control));
+    }
+}
+
+libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
+    let seconds = |count| Some(Time::from_secs(count));
+    let config = Config {
+        level: Level::Easy,
+        max_games: 3,
+        bot_after: seconds(10),
+        clock: seconds(100),
+        timeout: seconds(60),
+        secret: None,
+        strict: input.0,
+        lab_reply_port: 1,
+    };
+    let (mut server, mut now, mut clients) = (Server::new(config, [0; 32]), Time::ZERO, 0);
+    let address = |host: bool| SocketAddr::from(([10, 0, 0, host.into()], 1));
+    for step in input.1 {
+        let recent = |client: u8| clients - usize::from(client % 4).min(clients);
+        match step {
+            Step::Connect(service) => {
+                clients += 1;
+                let service =
+                    [Service::Text, Service::Tttp, Service::Chess][usize::from(service % 3)];
+                server.handle(now, Input::Connected(clients, service, address(false)));
+            }
+            Step::Bytes { client, bytes } => {
+                server.handle(now, Input::Bytes(recent(client), bytes))
+            }
+            Step::Ints { client, values } => {
+                let bytes = values.map(|value| i32::from(value % 8).to_be_bytes()).concat();
+                server.handle(now, Input::Bytes(recent(client), &bytes));
+            }
+            Step::Close(client) => server.handle(now, Input::Closed(recent(client), None)),
+            Step::Lab { host, bytes } => {
+                server.handle(now, Input::Datagram(Service::Lab, address(host), bytes))
+            }
+            Step::Wait { milliseconds } => now += Time::from_millis(milliseconds.into()),
+        }
+        server.handle(now, Input::Tick);
+        assert!(server.poll_timeout().is_none_or(|deadline| deadline > now), "the loop would spin");
+        check_outputs(&mut server, now);
+    }
+    server.handle(now, Input::Shutdown);
+    check_outputs(&mut server, now);
+    assert_eq!(server.poll_timeout(), None, "something was left behind");
+});
