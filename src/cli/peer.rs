@@ -66,7 +66,7 @@ fn bind_to_call(peer: &Endpoint, table: &UdpTable) -> Result<(Udp, Vec<SocketAdd
         None => address::is_own(*target),
     };
     let socket = if peer.port.or(table.port).is_none() && targets.iter().any(would_be_ours) {
-        let (socket, their_port) = address::bind_either(table.bind, [SECOND_PORT, DEFAULT_PORT])?;
+        let (socket, their_port) = bind_beside_peer(table.bind)?;
         targets.iter_mut().for_each(|target| target.set_port(their_port));
         socket
     } else {
@@ -74,6 +74,15 @@ fn bind_to_call(peer: &Endpoint, table: &UdpTable) -> Result<(Udp, Vec<SocketAdd
     };
     let targets = address::reachable(&socket, &targets)?;
     Ok((socket, targets))
+}
+
+/// For a peer on this machine: our socket, and the port to call. The usual port is left for second,
+/// so that a `--listen` can still have it. Further callers, as of a server, take any port.
+fn bind_beside_peer(ip: Option<IpAddr>) -> Result<(Udp, u16), Failure> {
+    let attempt = |ours, theirs| Udp::bind(ip, ours).map(|socket| (socket, theirs));
+    attempt(SECOND_PORT, DEFAULT_PORT)
+        .or_else(|_| attempt(DEFAULT_PORT, SECOND_PORT))
+        .or_else(|_| attempt(0, DEFAULT_PORT))
 }
 
 /// Says what we are doing, and the command that the other player should type.

@@ -66,15 +66,6 @@ pub fn own_addresses() -> Vec<IpAddr> {
     addresses
 }
 
-/// Two programs on one machine take the two ports in this order, and each calls the other. The
-/// usual port is left for last, so that a `--listen` can still have it.
-pub fn bind_either(ip: Option<IpAddr>, ports: [u16; 2]) -> Result<(Udp, u16), Failure> {
-    match Udp::try_bind(ip, ports[0]) {
-        Ok(socket) => Ok((socket, ports[1])),
-        Err(_) => Ok((Udp::bind(ip, ports[1])?, ports[0])),
-    }
-}
-
 /// Would a datagram for `address` come back to `socket`?
 pub fn leads_to(address: SocketAddr, socket: &Udp) -> bool {
     let is_wildcard = socket.address.ip().is_unspecified() && socket.can_reach(address);

@@ -66,11 +66,9 @@ pub struct Udp {
 
 impl Udp {
     pub fn bind(ip: Option<IpAddr>, port: u16) -> Result<Self, Failure> {
-        Self::try_bind(ip, port).map_err(|error| bind_failure("UDP", port, &error))
-    }
-
-    pub(super) fn try_bind(ip: Option<IpAddr>, port: u16) -> io::Result<Self> {
-        let socket = UdpSocket::from_std(bind(Type::DGRAM, ip, port)?.into());
+        let socket =
+            bind(Type::DGRAM, ip, port).map_err(|error| bind_failure("UDP", port, &error))?;
+        let socket = UdpSocket::from_std(socket.into());
         Ok(Self { address: socket.local_addr()?, socket, last_failure: None, warning: None })
     }
 

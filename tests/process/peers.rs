@@ -74,6 +74,10 @@ fn two_on_one_machine_need_no_ports_in_any_order() {
         assert!([4098, 4099].contains(&a.port()));
         assert_agree(a, T3::start(&format!("{second} --bind {ip} --json --bot")));
     }
+    let call = || T3::start(&format!("{ip} --bind {ip} --json"));
+    let mut playing = [call(), call()];
+    playing.iter_mut().for_each(|peer| drop(peer.event("start")));
+    call().finish().expect(3, "busy");
 }
 
 #[test]
