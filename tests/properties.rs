@@ -19,13 +19,18 @@ use t3::ui::words::Vocabulary;
 fn syncs() -> impl Strategy<Value = Sync> {
     let answer = (any::<u64>(), any::<std::net::IpAddr>(), any::<u16>())
         .prop_map(|(echo, ip, port)| Answer { echo, claim: SocketAddr::new(ip, port) });
-    (any::<(u64, u8)>(), option::of(answer), any::<(Option<[u8; 33]>, Option<[u8; 16]>)>())
-        .prop_map(|((nonce, number), answer, (pake, proof))| Sync {
+    (
+        any::<(u64, u8)>(),
+        option::of(answer),
+        any::<(Option<[u8; 33]>, Option<[u8; 16]>, Option<u32>)>(),
+    )
+        .prop_map(|((nonce, number), answer, (pake, proof, replaces))| Sync {
             nonce,
             number,
             answer,
             pake,
             proof,
+            replaces,
         })
 }
 

@@ -23,6 +23,7 @@ field(ProtoField.ipv6, "claim_ipv6", "Sees the receiver at")
 field(ProtoField.uint16, "claim_port", "Sees the receiver on port")
 field(ProtoField.bytes, "pake", "SPAKE2 message")
 field(ProtoField.bytes, "proof", "Proof of the secret")
+field(ProtoField.uint32, "replaces", "Replaces connection", base.HEX)
 field(ProtoField.bytes, "extension", "Unknown extension")
 field(ProtoField.uint8, "reason", "Reason", base.DEC, REASONS)
 field(ProtoField.bool, "first", "Sender is first", 8, nil, 0x40)
@@ -179,7 +180,7 @@ local function dissect_sync(sync)
         sync:add("claim_port", 2)
     end
     while sync:left() > 0 do
-        local extension = ({ "pake", "proof" })[sync:take(1):uint()] or "extension"
+        local extension = ({ "pake", "proof", "replaces" })[sync:take(1):uint()] or "extension"
         local length = sync:take(1):uint()
         if length > 0 then sync:add(extension, length) end
     end

@@ -96,7 +96,7 @@ pub struct Call {
 /// What every game over UDP takes.
 #[derive(Debug, Args)]
 pub struct UdpTable {
-    /// Local port; 0 is any free one [default: 4098]
+    /// Local port; 0 is any free one [default: 4098, and 0 in solo]
     #[arg(short, long, value_name = "N", help_heading = "Network")]
     pub port: Option<u16>,
 

@@ -14,17 +14,27 @@ pub(super) struct Text {
     framing: Framing,
     recent: String,
     last_sent: String,
+    /// Some servers follow an error with another prompt, though the turn has never left us.
+    follows_error: bool,
 }
 
 impl Text {
     pub fn new(session: &mut Session) -> Self {
         session.table.say("Connecting to Server");
-        Self { framing: Framing::new(), recent: String::new(), last_sent: String::new() }
+        Self {
+            framing: Framing::new(),
+            recent: String::new(),
+            last_sent: String::new(),
+            follows_error: false,
+        }
     }
 
     fn show_lines(&mut self, table: &mut Table) {
         for line in std::mem::take(&mut self.framing.lines) {
             table.say(escape(&line.replace('\t', "    ")));
+            let is_part_of_error =
+                ["Move should", "Example"].iter().any(|start| line.starts_with(start));
+            self.follows_error &= is_part_of_error || ["", "Your turn"].contains(&line.trim());
             for letter in line.chars().take_while(|_| table.exit.is_none()).collect::<Vec<_>>() {
                 if self.recent.len() >= LONGEST_PHRASE {
                     self.recent.remove(0);
@@ -36,20 +46,23 @@ impl Text {
         }
     }
 
-    fn on_phrase(&self, line: &str, table: &mut Table) {
+    fn on_phrase(&mut self, line: &str, table: &mut Table) {
         let heard = |phrase| self.recent.ends_with(phrase) && table.exit.is_none();
         let outcome = [("You win", Some(table.side)), ("You lose", Some(table.side.other()))];
         let outcome = outcome.into_iter().chain([("Tie game", None)]).find(|end| heard(end.0));
-        if let Some((_, winner)) = outcome {
+        if let Some((_, winner)) =
+            outcome.filter(|end| table.is_playing() || line.starts_with(end.0))
+        {
             table.finish(winner, reason_for(line, &table.game));
         } else if heard("You are player O") {
             table.seat(Game::new(Kind::TicTacToe), Side::Second);
-        } else if heard("Your turn") {
+        } else if heard("Your turn") && !self.follows_error {
             if !table.is_playing() {
                 table.seat(Game::new(Kind::TicTacToe), Side::First);
             }
             table.events.push_back(Event::Turn);
         } else if heard("Invalid Move") || heard("already taken") {
+            self.follows_error = true;
             table.reject(&self.last_sent, escape(line));
         }
     }

@@ -38,11 +38,11 @@ impl Tttp {
             }
             Reply::Disconnected => table.peer_left("the server ended the session".into()),
             Reply::Error(text) => {
+                let text = escape(&shorten(&text, MAX_ERROR_CHARS));
                 // TTTP cannot agree on a length, so an opponent may leave after any game.
-                if table.series.played() > 0 {
+                if table.series.played() > 0 && text.to_lowercase().contains("opponent") {
                     table.series.length = 0;
                 }
-                let text = escape(&shorten(&text, MAX_ERROR_CHARS));
                 table.peer_left(format!("the server says: {text}"));
             }
             Reply::Unknown(code) => return Err(format!("a reply {code} that TTTP does not have")),

@@ -22,6 +22,8 @@ const RETRY_GAP: Duration = Duration::from_millis(1500);
 const LOOPBACK_RETRY_GAP: Duration = Duration::from_millis(100);
 /// Time for a program that plays a single game to exit, so that it is not sent the next one's.
 const GAP_BETWEEN_GAMES: Duration = Duration::from_millis(500);
+/// Some inviters bind their port only after inviting, so our first move is given a few chances.
+const RETRIES_OF_FIRST_MOVE: u8 = 2;
 const ADVISE_AFTER: Duration = Duration::from_secs(4);
 const MAX_NAMED_HOSTS: usize = 16;
 
@@ -60,6 +62,7 @@ pub struct Lab {
     last_sent: Option<(Vec<u8>, bool)>,
     heard: bool,
     invited: bool,
+    retries_left: u8,
     open_at: Option<Time>,
     retry_at: Option<Time>,
     advise_at: Option<Time>,
@@ -79,6 +82,7 @@ impl Lab {
             last_sent: None,
             heard: false,
             invited: false,
+            retries_left: 0,
             open_at: Some(now),
             retry_at: None,
             advise_at: Some(now + ADVISE_AFTER),
@@ -98,10 +102,14 @@ impl Lab {
     /// The kernel reports that nothing listened where our latest datagram went.
     pub fn handle_refusal(&mut self, now: Time) {
         let remote = self.config.remote;
+        let gap = if remote.ip().is_loopback() { LOOPBACK_RETRY_GAP } else { RETRY_GAP };
         match self.last_sent {
+            Some((_, true)) if self.retries_left > 0 && self.table.game.moves().len() == 1 => {
+                self.retries_left -= 1;
+                self.retry_at = Some(now + gap);
+            }
             Some((_, true)) => self.table.peer_left(advice::EXITED.into()),
             Some((_, false)) => {
-                let gap = if remote.ip().is_loopback() { LOOPBACK_RETRY_GAP } else { RETRY_GAP };
                 self.retry_at = Some(now + gap);
                 self.hint_once(format!(
                     "Nothing listens at {remote} yet. Waiting for it to start."
@@ -187,7 +195,7 @@ impl Lab {
     }
 
     fn start(&mut self, side: Side) {
-        self.open_at = None;
+        (self.open_at, self.retries_left) = (None, RETRIES_OF_FIRST_MOVE);
         self.inspector.start_game();
         self.table.start(side);
     }
@@ -302,5 +310,35 @@ impl Protocol for Lab {
 
     fn exit(&self) -> Option<Exit> {
         self.table.exit
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_first_move_that_is_refused_is_sent_three_times_in_all() {
+        let (remote, role) = (SocketAddr::from(([127, 0, 0, 1], 4096)), Role::Accept);
+        let remote_ips = vec![remote.ip()];
+        let config = Config {
+            role,
+            remote,
+            remote_ips,
+            strict: true,
+            no_wait: false,
+            games: 1,
+            timeout: None,
+        };
+        let (mut lab, mut now, mut sent) = (Lab::new(Time::ZERO, config), Time::ZERO, Vec::new());
+        lab.handle_datagram(now, remote, b"invite\0");
+        lab.command(now, Command::Move("A1".into()));
+        while let Some(bytes) = lab.poll_transmit() {
+            sent.push(bytes);
+            lab.handle_refusal(now);
+            now += LOOPBACK_RETRY_GAP;
+            lab.handle_timeout(now);
+        }
+        assert_eq!((sent, lab.exit()), (vec![b"A1\0".to_vec(); 3], Some(Exit::PeerGone)));
     }
 }

@@ -15,6 +15,8 @@ const ALWAYS_SYNC_1_EVERY: usize = 8;
 #[derive(Debug, Clone)]
 pub(super) struct Call {
     pub offer: Offer,
+    /// When calling a peer that seems to have restarted: the connection that it has forgotten.
+    pub replaces: Option<u32>,
     targets: Vec<SocketAddr>,
     /// When the call began, or last heard something new.
     since: Time,
@@ -30,6 +32,7 @@ impl Call {
     pub fn new(now: Time, offer: Offer, targets: Vec<SocketAddr>) -> Self {
         Self {
             offer,
+            replaces: None,
             targets,
             since: now,
             last_sent: now,
@@ -91,7 +94,7 @@ impl Call {
             _ => {
                 let to = self.targets[self.sync_1s.checked_rem(self.targets.len())?];
                 self.sync_1s += 1;
-                Some(Transmit { to, bytes: self.offer.sync_1(number) })
+                Some(Transmit { to, bytes: self.offer.sync_1(number, self.replaces) })
             }
         }
     }

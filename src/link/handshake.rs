@@ -42,8 +42,13 @@ impl Handshakes {
         Self { secret, call: None, pending: VecDeque::new() }
     }
 
-    pub fn start_call(&mut self, now: Time, targets: Vec<SocketAddr>, rng: &mut ChaCha20Rng) {
-        self.call = Some(Call::new(now, Offer::new(self.secret.as_ref(), rng), targets).into());
+    pub fn start_call(
+        &mut self,
+        now: Time,
+        targets: Vec<SocketAddr>,
+        rng: &mut ChaCha20Rng,
+    ) -> &mut Call {
+        self.call.insert(Call::new(now, Offer::new(self.secret.as_ref(), rng), targets).into())
     }
 
     pub fn end_call(&mut self) {

@@ -29,8 +29,8 @@ impl Offer {
         self.exchange.as_ref().map(|exchange| exchange.message)
     }
 
-    pub fn sync_1(&self, number: u8) -> Vec<u8> {
-        Sync { nonce: self.nonce, number, answer: None, pake: self.pake(), proof: None }.encode()
+    pub fn sync_1(&self, number: u8, replaces: Option<u32>) -> Vec<u8> {
+        Sync { number, pake: self.pake(), replaces, ..Sync::new(self.nonce) }.encode()
     }
 
     pub fn pair_with(&mut self, sync: &Sync, address: SocketAddr) -> Result<Pairing, Dropped> {
@@ -79,7 +79,8 @@ impl Pairing {
         let proof = self.keys.as_ref().map(|keys| keys.prove(&answer));
         let number = self.next_number;
         self.next_number = number.wrapping_add(1);
-        Sync { nonce: self.ours, number, answer: Some(answer), pake: self.our_pake, proof }.encode()
+        Sync { number, answer: Some(answer), pake: self.our_pake, proof, ..Sync::new(self.ours) }
+            .encode()
     }
 
     pub fn accepts_proof(&self, answer: &Answer, sync: &Sync) -> bool {

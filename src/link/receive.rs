@@ -68,6 +68,10 @@ impl Link {
             }
             return Ok(());
         }
+        if sync.replaces.is_some() && sync.replaces == self.connection_id() {
+            // An old refusal has misled the peer. A new connection would lose what is in flight.
+            return Err(Dropped::Stale);
+        }
         self.check_named(from)?;
         if sync.pake.is_some() != self.handshakes.secret.is_some() {
             return self.turn_away(now, from, sync.nonce, Reason::Secret);
@@ -113,6 +117,9 @@ impl Link {
         let connection = self.connection.as_mut().ok_or(Dropped::Stale)?;
         connection.handle_packet(now, from, packet, &mut self.rng, &mut self.output)?;
         (self.has_met_peer, self.refused) = (true, None);
+        if self.call_ends_at.take().is_some() {
+            self.handshakes.end_call();
+        }
         Ok(())
     }
 
@@ -148,7 +155,9 @@ impl Link {
         let connection = self.connection.as_ref().filter(disowned).ok_or(Dropped::Stale)?;
         if self.handshakes.call.is_none() {
             log::info!("the peer no longer knows this connection: calling it again");
-            self.handshakes.start_call(now, vec![connection.pairing.address], &mut self.rng);
+            let call =
+                self.handshakes.start_call(now, vec![connection.pairing.address], &mut self.rng);
+            call.replaces = Some(connection.pairing.outgoing_id());
         }
         self.call_ends_at = Some(now + CALL_BACK_FOR);
         Ok(())

@@ -104,6 +104,7 @@ pub struct Console {
     /// For stdout, then for stderr.
     writers: [Arc<Writer>; 2],
     has_overflowed: bool,
+    was_terminal: bool,
 }
 
 impl Console {
@@ -111,7 +112,11 @@ impl Console {
         let stdout = Writer::start(reactor.waker())?;
         let stderr =
             if go_to_one_place() { stdout.clone() } else { Writer::start(reactor.waker())? };
-        Ok(Self { writers: [stdout, stderr], has_overflowed: false })
+        Ok(Self {
+            writers: [stdout, stderr],
+            has_overflowed: false,
+            was_terminal: io::stdout().is_terminal(),
+        })
     }
 
     pub(super) fn write(&mut self, output: &mut Output) {
@@ -145,6 +150,10 @@ impl Console {
     pub(super) fn stdout_failure(&self) -> Option<io::ErrorKind> {
         let overflow = self.has_overflowed.then_some(io::ErrorKind::QuotaExceeded);
         self.writers[0].lock().stdout_failure.or(overflow)
+    }
+
+    pub(super) fn has_lost_its_terminal(&self) -> bool {
+        self.was_terminal && self.writers[0].lock().stdout_failure.is_some()
     }
 
     /// Waits until all is written. A signal, now or before, limits the wait.

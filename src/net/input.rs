@@ -1,6 +1,6 @@
 //! Stdin, read by a thread: epoll refuses files, and a terminal's flags are shared with the shell.
 
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
@@ -29,7 +29,12 @@ impl Input {
     fn start(reactor: &Reactor, read: fn(&Poster<Typed>) -> io::Result<()>) -> io::Result<Self> {
         let (poster, receiver) = reactor.mailbox();
         spawn("input", move || {
-            poster.post(Typed::Ended(read(&poster).err()));
+            let was_terminal = io::stdin().is_terminal();
+            let error = read(&poster).err();
+            if was_terminal && (error.is_some() || !io::stdin().is_terminal()) {
+                super::terminal::hang_up();
+            }
+            poster.post(Typed::Ended(error));
         })?;
         Ok(Self(receiver))
     }

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use super::channel::Channel;
 use super::input::Typed;
 use super::pgn::PgnFile;
-use super::terminal::FullScreen;
+use super::terminal::{self, FullScreen};
 use super::{Console, Failure, Input, Reactor, Thinker, logger};
 use crate::game::{Side, pgn};
 use crate::play::{End, Event, Exit};
@@ -96,6 +96,9 @@ impl Game {
             && !std::mem::replace(&mut departure.lost_stdout, true)
             && !self.player.scene.is_decided()
         {
+            if self.console.has_lost_its_terminal() {
+                terminal::hang_up();
+            }
             self.player.note(format!("t3: cannot write to stdout ({kind}), so this side quits"));
             self.leave(now, Exit::Quit, departure);
         }

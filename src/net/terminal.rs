@@ -27,6 +27,13 @@ pub fn size() -> (u16, u16) {
     terminal::size().ok().filter(|&(columns, rows)| columns > 0 && rows > 0).unwrap_or(ASSUMED_SIZE)
 }
 
+/// For a terminal that has been closed. Its error can arrive before the SIGHUP does, and must not
+/// pass for quitting: the peer is not told, so the game can be resumed.
+pub(super) fn hang_up() {
+    #[cfg(unix)]
+    signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGHUP).ok();
+}
+
 /// Restores the terminal when it is dropped.
 pub struct FullScreen(());
 

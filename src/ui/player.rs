@@ -167,7 +167,7 @@ impl Player {
             }
             Word::Move { typed, .. } => self.reject(typed, NOT_YOUR_TURN),
             Word::Resign if playing || relayed => {
-                self.scene.our_turn = false;
+                (self.scene.our_turn, self.scene.is_resigning) = (false, playing);
                 return Some(Command::Resign);
             }
             Word::Resign => {

@@ -57,6 +57,7 @@ impl Queue {
     pub fn pop(&mut self, scene: &Scene) -> Option<Word> {
         self.at_once.pop_front().or_else(|| {
             let has_come = match self.in_order.front()?.0 {
+                _ if scene.is_resigning => false,
                 Moment::Any => true,
                 Moment::InGame => scene.stage == Stage::Playing,
                 Moment::OurTurn => scene.our_turn,

@@ -26,6 +26,8 @@ pub struct Scene {
     /// The peer's address, once a game has begun.
     pub peer: Option<String>,
     pub our_turn: bool,
+    /// Our resignation has not ended the game yet.
+    pub is_resigning: bool,
     pub in_flight: bool,
     pub silence: Option<Silence>,
     /// When the present wait or turn began.
@@ -47,6 +49,7 @@ impl Scene {
             peer_name: None,
             peer: None,
             our_turn: false,
+            is_resigning: false,
             in_flight: false,
             silence: None,
             since: Time::ZERO,
@@ -74,7 +77,7 @@ impl Scene {
             Event::Restored => self.silence = None,
             Event::Ended(end) => {
                 (self.stage, self.series) = (Stage::Ended(end.clone()), end.series);
-                (self.our_turn, self.since) = (false, now);
+                (self.our_turn, self.is_resigning, self.since) = (false, false, now);
             }
             Event::Rejected { .. } | Event::Say(_) | Event::Note(_) => {}
         }

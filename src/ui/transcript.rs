@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Output, Report, Scene, Stage, View, wording};
 use crate::Time;
 use crate::game::{Cell, Side};
-use crate::play::{End, Event, Start};
+use crate::play::{End, Event, Start, Verdict, reason};
 
 const ERASE_LINE: &str = "\r\x1b[K";
 const SAVE_CURSOR: &str = "\x1b7";
@@ -95,14 +95,15 @@ impl Transcript {
 
     fn end(&self, scene: &Scene, end: &End, output: &mut Output) {
         output.line(self.paint(BOLD, &wording::result(scene, end)));
-        if !end.series.is_single_game() && scene.peer.is_some() {
-            output.line(format!("Score: {}", end.series));
-        }
+        wording::score(scene, end).inspect(|text| output.line(text));
     }
 
     fn event(&self, scene: &Scene, event: &Event, output: &mut Output) {
         match event {
             Event::Say(text) => output.line(text),
+            Event::Ended(end) if !scene.vocabulary.relayed || is_news_to_a_referees_client(end) => {
+                self.end(scene, end, output);
+            }
             _ if scene.vocabulary.relayed => {}
             Event::Started(start) => self.start(scene, start, output),
             Event::Turn if !self.style.live => output.line("Your turn"),
@@ -111,7 +112,6 @@ impl Transcript {
                 self.board(scene, output);
             }
             Event::Rejected { input, reason } => output.line(wording::rejection(input, reason)),
-            Event::Ended(end) => self.end(scene, end, output),
             _ => {}
         }
         if let Some(text) = wording::aside(event) {
@@ -132,6 +132,14 @@ impl Transcript {
         let text = format!("{} {elapsed}{arrow}", wording::waiting_for(scene));
         ((!just_ended).then_some(text), Some(changes_at))
     }
+}
+
+/// The text referee announces every other ending itself.
+fn is_news_to_a_referees_client(end: &End) -> bool {
+    matches!(
+        (end.verdict, end.reason),
+        (Verdict::Abandoned, _) | (Verdict::Loss, reason::RESIGNATION)
+    )
 }
 
 impl View for Transcript {

@@ -20,6 +20,10 @@ pub fn result(scene: &Scene, end: &End) -> String {
     format!("{verdict} ({})", end.reason)
 }
 
+pub fn score(scene: &Scene, end: &End) -> Option<String> {
+    (!end.series.is_single_game() && scene.peer.is_some()).then(|| format!("Score: {}", end.series))
+}
+
 pub fn game_number(series: &Series, number: u32) -> String {
     match series.length {
         0 => format!("Game {number}"),
@@ -53,6 +57,7 @@ pub fn waiting_for(scene: &Scene) -> String {
     match (scene.unacknowledged(), &scene.stage) {
         (Some(text), _) => format!("{text}* unacknowledged"),
         _ if scene.silence.is_some() => "The peer is silent".into(),
+        _ if scene.is_resigning => "Resigning".into(),
         (_, Stage::Connecting) => "Waiting to start".into(),
         (_, Stage::Playing) => format!("Waiting for {}", scene.mark(scene.side.other())),
         (_, Stage::Ended(_)) => "Waiting for the peer".into(),

@@ -69,6 +69,12 @@ fn a_resignation_behind_a_move_waits_for_the_next_turn() {
 }
 
 #[test]
+fn each_piped_resignation_is_for_a_game_of_its_own() {
+    let run = T3::fed("solo --games 3 --json", "resign\nresign\nresign\n").finish();
+    assert_eq!(run.expect(0, "").field("end", "result"), ["loss"; 3]);
+}
+
+#[test]
 fn commands_act_at_once_out_of_turn() {
     let ([x, mut o], _) = begun("");
     o.type_line("board stats help");

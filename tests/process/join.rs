@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use crate::harness::{T3, assert_agree, free_port};
 use crate::serve_tcp::serve;
-use crate::wire::{Wire, ints};
+use crate::wire::{Wire, ints, tttp_error};
 
 fn against_mock(flags: &str, input: &str) -> (T3, Wire) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -47,7 +47,9 @@ fn text_passes_other_commands_on_and_escapes_what_it_shows() {
     let (client, mut server) = against_mock("", "help\nhello there\n");
     server.expect("?\nhello there\n").send("\x1b[2Jbye\r\n");
     drop(server);
-    assert!(client.finish().expect(3, "closed the connection").stdout.ends_with("\\u{1b}[2Jbye\n"));
+    assert!(
+        client.finish().expect(3, "closed the connection").stdout.contains("\n\\u{1b}[2Jbye\n")
+    );
 }
 
 #[test]
@@ -82,6 +84,29 @@ fn tttp_has_status_restart_and_autoplay() {
     assert_eq!(client.event("message")["text"], "Status: in progress");
     client.play("autoplay");
     assert_eq!(client.finish().expect(0, "").field("end", "reason"), ["restarted", "full board"]);
+}
+
+#[test]
+fn a_tttp_series_may_be_cut_short_by_the_opponent_but_not_by_the_server() {
+    for (words, status) in [("Your opponent left", 0), ("Server is shutting down", 3)] {
+        let (client, mut server) = against_mock("--dialect tttp --games 3", "");
+        server.send([ints(&[101, 103]), vec![0], ints(&[106, 1, 107]), tttp_error(words)].concat());
+        client.finish().expect(status, if status == 0 { "" } else { words });
+    }
+}
+
+#[test]
+fn text_is_misled_neither_by_a_greeting_nor_by_a_second_prompt() {
+    let (mut client, mut server) = against_mock("", "A1 A2 resign");
+    server.send("Welcome! You win with three in a row.\nYour turn\n").expect("MA1\n");
+    server.send("Invalid Move\nExample: MA1 or MB3\n").expect("MA2\n").send("Your turn\n");
+    client.stdout.wait_for("Example");
+    client.stdout.wait_for("Your turn");
+    server.send("A| |X| \nYour turn\n").expect("R\n");
+    drop(server);
+    assert!(
+        client.finish().expect(0, "").stdout.ends_with("|X| \nYour turn\nYou lose (resignation)\n")
+    );
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn unproven_callers_get_one_reply_each_and_take_no_seat() {
     let (_server, port) = serve("--peers 0 --max-games 1");
     for nonce in 0..3000 {
         let socket = udp_socket("127.0.0.1", 0);
-        let sync = Sync { nonce, number: 0, answer: None, pake: None, proof: None }.encode();
+        let sync = Sync::new(nonce).encode();
         socket.send_to(&sync, ("127.0.0.1", port)).unwrap();
         let mut reply = [0; 128];
         assert!(

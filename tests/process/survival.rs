@@ -154,8 +154,7 @@ fn a_flood_of_junk_and_forged_syncs_leaves_the_game_going_and_memory_flat() {
     let mut flood = |x: &mut T3, waves| {
         for _ in 0..waves {
             for _ in 0..50 {
-                let forged =
-                    Sync { nonce: rng.r#gen(), number: 0, answer: None, pake: None, proof: None };
+                let forged = Sync::new(rng.r#gen());
                 flooder.send_to(&forged.encode(), target).unwrap();
                 flooder.send_to(&rng.r#gen::<[u8; 32]>(), target).unwrap();
             }

@@ -1,12 +1,12 @@
 //! Both interfaces in a real pseudo-terminal.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::mpsc::{Receiver, channel};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, kill_process};
 
-use crate::harness::{BINARY, PATIENCE, Signal, T3, pair};
+use crate::harness::{BINARY, PATIENCE, Signal, T3, assert_agree, pair};
 
 struct Terminal {
     master: Box<dyn MasterPty + Send>,
@@ -113,6 +113,23 @@ fn the_terminal_is_restored_after_ctrl_c_and_signals() {
         }
         assert_eq!(terminal.finish().0, status);
     }
+}
+
+#[test]
+fn a_terminal_that_closes_leaves_the_game_to_be_resumed() {
+    let [x, o] = pair().map(|side| format!("{side} --json"));
+    let survivor = T3::start(&format!("{o} --bot"));
+    // With no SIGHUP at all, only the dead terminal can tell it.
+    let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+    let mut command = CommandBuilder::new(BINARY);
+    command.args(x.split(' '));
+    command.set_controlling_tty(false);
+    let mut child = pty.slave.spawn_command(command).unwrap();
+    let lines = BufReader::new(pty.master.try_clone_reader().unwrap()).lines();
+    assert!(lines.map(Result::unwrap).any(|line| line.contains("turn")));
+    drop(pty);
+    child.wait().unwrap();
+    assert_agree(survivor, T3::start(&format!("{x} --bot")));
 }
 
 #[test]

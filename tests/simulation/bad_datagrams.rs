@@ -13,7 +13,7 @@ fn sides(world: &World) -> [Side; 2] {
 }
 
 fn sync_1(nonce: u64) -> Vec<u8> {
-    Sync { nonce, number: 0, answer: None, pake: None, proof: None }.encode()
+    Sync::new(nonce).encode()
 }
 
 /// A game in which host 0 has played A1, and the datagram for it, which host 1 has not seen.

@@ -54,7 +54,7 @@ fn an_unproven_address_gets_at_most_three_times_its_bytes() {
         let mut world = World::clean();
         (world.hosts[0].listens, world.hosts[0].secret) = (true, secret);
         world.start(0);
-        let sync = Sync { nonce: 1, number: 0, answer: None, pake: None, proof: None }.encode();
+        let sync = Sync::new(1).encode();
         world.inject(0, stranger(), &sync);
         world.run_for(200 * SECOND);
         let replies: usize = world.hosts[0].sent.iter().map(|sent| sent.1.bytes.len()).sum();

@@ -26,12 +26,23 @@ fn history(moves: &str) -> Message {
     Message::History(moves.split(' ').map(String::from).collect())
 }
 
-/// Sends `messages` as x. Returns the honest peer's status and events, and its last message.
-fn receive(messages: &[Message]) -> (Option<Exit>, Vec<Event>, Message) {
-    let (now, [theirs, ours]) = (Time::ZERO, ["10.0.0.2:1", "10.0.0.1:1"].map(address));
+fn honest_peer() -> Peer {
     let settings = Settings { game: Some(Kind::TicTacToe), games: 1, name: None };
-    let mut honest = Peer::new(now, Config::listening(), settings, [1; 32]);
-    let (mut rogue, mut heard) = (Link::new(now, Config::calling([ours]), [2; 32]), Vec::new());
+    Peer::new(Time::ZERO, Config::listening(), settings, [1; 32])
+}
+
+fn receive(messages: &[Message]) -> (Option<Exit>, Vec<Event>, Message) {
+    connect_and_send(&mut honest_peer(), 2, messages)
+}
+
+/// Sends `messages` as x. Returns the honest peer's status and events, and its last message.
+fn connect_and_send(
+    honest: &mut Peer,
+    seed: u8,
+    messages: &[Message],
+) -> (Option<Exit>, Vec<Event>, Message) {
+    let (now, [theirs, ours]) = (Time::ZERO, ["10.0.0.2:1", "10.0.0.1:1"].map(address));
+    let (mut rogue, mut heard) = (Link::new(now, Config::calling([ours]), [seed; 32]), Vec::new());
     for _ in 0..10 {
         while let Some(event) = rogue.poll_event() {
             match event {
@@ -93,4 +104,15 @@ fn a_name_is_escaped_and_an_unknown_message_is_skipped() {
         matches!(&events[0], Event::Started(start) if start.peer_name.as_deref() == Some(r"\u{1b}[2JEve"))
     );
     assert!(events.iter().any(|event| matches!(event, Event::Turn)));
+}
+
+#[test]
+fn a_peer_that_reconnects_in_mid_game_may_be_ahead_only_by_its_own_move() {
+    for (moves, exit) in [("A1", None), ("A1 B2", Some(Exit::PeerAtFault))] {
+        let mut honest = honest_peer();
+        connect_and_send(&mut honest, 2, &[fresh()]);
+        let again = hello("tictactoe", Some(Side::First), moves.split(' ').count() as u16);
+        assert_eq!(connect_and_send(&mut honest, 3, &[again, history(moves)]).0, exit);
+        assert_eq!(honest.table().is_our_turn(), exit.is_none());
+    }
 }

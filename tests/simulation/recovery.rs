@@ -1,7 +1,7 @@
 //! Restarts, new addresses, outages, second callers and secrets.
 
 use t3::game::Side;
-use t3::link::wire::Datagram;
+use t3::link::wire::{Datagram, Refusal};
 use t3::link::{self, Config, Ending, Link, Reason, Secret};
 use t3::play::{Command, Exit};
 
@@ -87,6 +87,30 @@ fn a_lingering_peer_does_not_drag_a_new_run_into_a_finished_game() {
     assert!(world.hosts[1].starts().is_empty());
     restart(&mut world, 0);
     assert!(world.hosts[0].moves().is_empty());
+}
+
+#[test]
+fn an_old_refusal_does_not_replace_a_connection_that_both_still_have() {
+    let mut world = World::clean();
+    world.hosts.iter_mut().for_each(|host| host.settings.games = 2);
+    let mut world = world.begun();
+    world.hosts[0].is_muted = true;
+    world.command(0, Command::Resign);
+    world.run_for(SECOND / 2);
+    let id =
+        u32::from_be_bytes(world.hosts[0].sent.last().unwrap().1.bytes[1..5].try_into().unwrap());
+    let refusal = Refusal::new(id.into(), Reason::UnknownConnection).encode();
+    world.inject(0, world.hosts[1].source, &refusal);
+    let call = world.hosts[0].sent.last().unwrap().1.bytes.clone();
+    assert!(matches!(Datagram::decode(&call), Ok(Datagram::Sync(_))));
+
+    let replies = world.hosts[1].sent.len();
+    world.inject(1, world.hosts[0].source, &call);
+    assert_eq!(world.hosts[1].sent.len(), replies);
+    world.hosts[0].is_muted = false;
+    world.run_for(SECOND);
+    world.play("A1 B1 A2 B2 A3");
+    assert_eq!(world.finish(), [Exit::Result; 2]);
 }
 
 /// Lets a third program call host 0 for ten seconds, and returns its first event.

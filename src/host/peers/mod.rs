@@ -81,7 +81,7 @@ impl Peers {
             Ok(Datagram::OtherVersion { nonce, .. }) => {
                 return self.refuse(from, nonce, Reason::Version);
             }
-            Ok(Datagram::Sync(Sync { nonce, answer: None, .. })) => self.on_call(now, from, nonce),
+            Ok(Datagram::Sync(sync)) if sync.answer.is_none() => self.on_call(now, from, &sync),
             Ok(Datagram::Packet(packet)) => {
                 let connection = packet.header.id;
                 let owns = |id: &CallerId| self.callers[id].connection == Some(connection);
@@ -104,10 +104,13 @@ impl Peers {
     }
 
     /// A new run from a known address resumes a game that is under way, and replaces any other.
-    fn on_call(&mut self, now: Time, from: SocketAddr, nonce: u64) -> Option<CallerId> {
+    fn on_call(&mut self, now: Time, from: SocketAddr, sync: &Sync) -> Option<CallerId> {
+        let nonce = sync.nonce;
         if let Some(&id) = self.by_address.get(&from) {
             let caller = &self.callers[&id];
-            if caller.is_playing || caller.nonce == nonce {
+            let is_same_run = caller.nonce == nonce
+                || sync.replaces.is_some_and(|old| caller.connection == Some(old));
+            if caller.is_playing || is_same_run {
                 return Some(id);
             }
             self.remove(id);

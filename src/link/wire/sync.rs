@@ -10,6 +10,7 @@ pub type Proof = [u8; 16];
 
 const PAKE_EXTENSION: u8 = 1;
 const PROOF_EXTENSION: u8 = 2;
+const REPLACES_EXTENSION: u8 = 3;
 
 /// A sync-1, or with an `answer` a sync-2.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,6 +21,8 @@ pub struct Sync {
     pub answer: Option<Answer>,
     pub pake: Option<PakeMessage>,
     pub proof: Option<Proof>,
+    /// The id of the connection that the sender believes the receiver to have forgotten.
+    pub replaces: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,33 +54,38 @@ impl Answer {
 }
 
 impl Sync {
+    /// A first sync-1 with no extensions.
+    pub fn new(nonce: u64) -> Self {
+        Self { nonce, number: 0, answer: None, pake: None, proof: None, replaces: None }
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut bytes = MAGIC.to_vec();
         bytes.extend([VERSION, if self.answer.is_some() { SYNC_2 } else { SYNC_1 }]);
         bytes.extend(self.nonce.to_be_bytes());
         bytes.push(self.number);
         bytes.extend(self.answer.iter().flat_map(Answer::encode));
-        if let Some(pake) = self.pake {
-            bytes.extend([PAKE_EXTENSION, pake.len() as u8]);
-            bytes.extend(pake);
-        }
-        if let Some(proof) = self.proof {
-            bytes.extend([PROOF_EXTENSION, proof.len() as u8]);
-            bytes.extend(proof);
-        }
+        let mut extend = |extension, value: &[u8]| {
+            bytes.extend([extension, value.len() as u8]);
+            bytes.extend(value);
+        };
+        self.pake.inspect(|pake| extend(PAKE_EXTENSION, pake));
+        self.proof.inspect(|proof| extend(PROOF_EXTENSION, proof));
+        self.replaces.inspect(|id| extend(REPLACES_EXTENSION, &id.to_be_bytes()));
         with_checksum(bytes)
     }
 
     pub(super) fn decode(kind: u8, mut reader: Reader) -> Result<Self, Malformed> {
         let (nonce, number) = (reader.u64()?, reader.u8()?);
         let answer = (kind == SYNC_2).then(|| Answer::decode(&mut reader)).transpose()?;
-        let mut sync = Self { nonce, number, answer, pake: None, proof: None };
+        let mut sync = Self { number, answer, ..Self::new(nonce) };
         while !reader.rest().is_empty() {
             let (extension, value) = (reader.u8()?, reader.counted()?);
             let wrong_length = |_| Malformed::BadField;
             match extension {
                 PAKE_EXTENSION => sync.pake = Some(value.try_into().map_err(wrong_length)?),
                 PROOF_EXTENSION => sync.proof = Some(value.try_into().map_err(wrong_length)?),
+                REPLACES_EXTENSION => sync.replaces = Some(Reader::new(value).u32()?),
                 _ => {}
             }
         }

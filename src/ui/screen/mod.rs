@@ -88,6 +88,7 @@ impl Screen {
             Event::Ended(end) if !end.series.is_over() && end.detail.is_none() => {
                 self.message = format!("Last game: {}", wording::result(scene, end));
             }
+            Event::Ended(_) => self.message = wording::aside(event).unwrap_or_default(),
             // The first hint before a game has the address to call, so it stays above the others.
             Event::Note(text) if scene.stage == Stage::Connecting && !self.message.is_empty() => {
                 self.message =
@@ -116,6 +117,7 @@ impl View for Screen {
             Report::Exiting => {
                 if let Stage::Ended(end) = &scene.stage {
                     output.line(wording::result(scene, end));
+                    wording::score(scene, end).inspect(|text| output.line(text));
                     wording::aside(&Event::Ended(end.clone())).inspect(|text| output.aside(text));
                 }
             }

@@ -43,7 +43,7 @@ pub fn draw(rows: &[Row]) -> String {
         "text-anchor=\"middle\"",
         "loss in each direction",
     );
-    svg += &text(RIGHT + 12.0, TOP - 12.0, "fill=\"#666\"", "and bytes a game at 50%");
+    svg += &text(RIGHT + 12.0, TOP - 2.0, "fill=\"#666\"", "with bytes a game at 50%");
 
     let Some(last) = rows.last() else { return svg + "</svg>\n" };
     let mut order = Vec::from_iter(0..last.cells.len());
