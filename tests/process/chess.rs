@@ -1,6 +1,8 @@
 //! Chess between processes, with engines and with PGN.
 
-use crate::harness::{T3, assert_agree, command, pair, scratch_file, text};
+use std::os::unix::fs::PermissionsExt;
+
+use crate::harness::{T3, assert_agree, command, exclusively, pair, scratch_file, text};
 
 #[test]
 fn two_bots_finish_at_30_percent_loss() {
@@ -50,10 +52,8 @@ fn against_engine(answers: &str) -> T3 {
          uci) echo uciok;; isready) echo readyok;;\n\
          go) [ $# = 0 ] && exit; echo info depth 1; echo bestmove $1; shift;; esac; done\n"
     );
-    // Copied by another process: a file that any thread here has open for writing cannot be run.
-    let (source, engine) = (scratch_file(script), scratch_file(""));
-    let installed = std::process::Command::new("install").args([&source, &engine]).status();
-    assert!(installed.unwrap().success());
+    let engine = exclusively(|| scratch_file(script));
+    std::fs::set_permissions(&engine, PermissionsExt::from_mode(0o755)).unwrap();
     let mut t3 = T3::spawn(command("solo --game chess --json --engine").arg(engine));
     t3.type_line("f2f3 g2g4");
     t3

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use rustix::process::Signal;
@@ -21,13 +22,23 @@ fn unique() -> u32 {
     std::process::id().wrapping_mul(397).wrapping_add(COUNT.fetch_add(1, Ordering::Relaxed))
 }
 
+/// A child holds copies of all our descriptors until it has started, so a port that another test
+/// probes meanwhile would stay taken. Starting and probing both take this lock.
+pub fn exclusively<T>(work: impl FnOnce() -> T) -> T {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let _guard = LOCK.lock().unwrap_or_else(PoisonError::into_inner);
+    work()
+}
+
 /// Below the ports that the kernel hands out, so that nothing takes it before it is used.
 pub fn free_port() -> u16 {
     let is_free = |&port: &u16| {
         UdpSocket::bind(("127.0.0.1", port)).is_ok()
             && TcpListener::bind(("127.0.0.1", port)).is_ok()
     };
-    std::iter::repeat_with(|| 10_000 + (unique() % 20_000) as u16).find(is_free).unwrap()
+    exclusively(|| {
+        std::iter::repeat_with(|| 10_000 + (unique() % 20_000) as u16).find(is_free).unwrap()
+    })
 }
 
 /// On Linux all of 127/8 is loopback, so a test can have the fixed ports to itself.
@@ -113,7 +124,7 @@ impl T3 {
     }
 
     pub fn spawn(command: &mut Command) -> Self {
-        let mut child = command.spawn().unwrap();
+        let mut child = exclusively(|| command.spawn().unwrap());
         Self {
             stdout: Lines::of(child.stdout.take()),
             stderr: Lines::of(child.stderr.take()),

@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
-use crate::harness::{Finished, T3, assert_agree, begun, command, pair, scratch_file, wait};
+use crate::harness::{
+    Finished, T3, assert_agree, begun, command, exclusively, pair, scratch_file, wait,
+};
 
 /// Plays x from `input` against B1, B2.
 fn x_from(input: impl AsRef<[u8]>) -> Finished {
@@ -98,10 +100,11 @@ fn input_beyond_the_read_ahead_is_all_played() {
 #[test]
 fn a_closed_stdout_is_status_5_and_the_peer_is_told() {
     let [x, o] = pair();
-    let (mut x, o) = (command(&x).spawn().unwrap(), T3::start(&o));
+    let (mut x, o) = (exclusively(|| command(&x).spawn().unwrap()), T3::start(&o));
     BufReader::new(x.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-    // It may have gone already.
-    x.stdin.as_mut().unwrap().write_all(b"A1\n").ok();
+    // Only a write can find the pipe closed.
+    let mut stdin = x.stdin.take().unwrap();
+    std::thread::spawn(move || while stdin.write_all(b"board\n").is_ok() {});
     assert_eq!(wait(&mut x), 5);
     o.finish().expect(3, "the peer left");
 }
@@ -109,7 +112,7 @@ fn a_closed_stdout_is_status_5_and_the_peer_is_told() {
 #[test]
 fn a_reader_that_stalls_does_not_stall_the_link_or_lose_a_line() {
     let [x, o] = pair().map(|side| format!("{side} --json --bot --games 1000 --timeout 2"));
-    let (mut x, o) = (command(&x).spawn().unwrap(), T3::start(&o));
+    let (mut x, o) = (exclusively(|| command(&x).spawn().unwrap()), T3::start(&o));
     // Longer than the timeout, so a loop that was blocked on its write would be given up on.
     std::thread::sleep(std::time::Duration::from_secs(4));
     let mut events = String::new();

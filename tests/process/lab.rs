@@ -2,7 +2,9 @@
 
 use std::net::UdpSocket;
 
-use crate::harness::{DRAW, Finished, T3, assert_agree, free_port, own_loopback_ip, udp_socket};
+use crate::harness::{
+    DRAW, Finished, T3, assert_agree, exclusively, free_port, own_loopback_ip, udp_socket,
+};
 
 /// As the lab's library does it: a fixed port to receive, and a fresh one for each datagram sent.
 pub struct LabProgram {
@@ -187,7 +189,10 @@ fn an_early_repeat_of_the_invitation_only_hints_at_resend() {
 fn a_refusal_after_the_program_was_heard_means_that_it_has_exited() {
     let (mut t3, program) = against_program("accept");
     program.send("invite\0");
+    let address = program.socket.local_addr().unwrap();
     drop(program);
+    // A child of another test may hold a copy of the socket for a moment.
+    while exclusively(|| UdpSocket::bind(address).is_err()) {}
     t3.play("A1");
     t3.finish().expect(3, "has exited");
 }

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, kill_process};
 
-use crate::harness::{BINARY, PATIENCE, Signal, T3, assert_agree, pair};
+use crate::harness::{BINARY, PATIENCE, Signal, T3, assert_agree, exclusively, pair};
 
 struct Terminal {
     master: Box<dyn MasterPty + Send>,
@@ -28,7 +28,7 @@ impl Terminal {
         command.args(arguments.split_whitespace());
         command.env_clear();
         environment.iter().for_each(|(name, value)| command.env(name, value));
-        let child = pty.slave.spawn_command(command).unwrap();
+        let child = exclusively(|| pty.slave.spawn_command(command).unwrap());
         let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), channel());
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
@@ -124,7 +124,7 @@ fn a_terminal_that_closes_leaves_the_game_to_be_resumed() {
     let mut command = CommandBuilder::new(BINARY);
     command.args(x.split(' '));
     command.set_controlling_tty(false);
-    let mut child = pty.slave.spawn_command(command).unwrap();
+    let mut child = exclusively(|| pty.slave.spawn_command(command).unwrap());
     let lines = BufReader::new(pty.master.try_clone_reader().unwrap()).lines();
     assert!(lines.map(Result::unwrap).any(|line| line.contains("turn")));
     drop(pty);
