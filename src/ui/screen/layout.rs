@@ -7,6 +7,7 @@ use crate::ui::Scene;
 const SIDEBAR_WIDTH: u16 = 40;
 /// Narrower than this, the board has the window to itself.
 const NARROWEST_WITH_SIDEBAR: u16 = 66;
+const GUTTER: u16 = 2;
 const LABEL_WIDTH: u16 = 2;
 /// Kept free even with no message, so that the board stays put for all but the longest.
 const MESSAGE_ROWS: u16 = 4;
@@ -42,12 +43,14 @@ impl Layout {
         let top = area.height - message_rows - 2;
         let has_sidebar = area.width >= NARROWEST_WITH_SIDEBAR;
         let sidebar_width = if has_sidebar { SIDEBAR_WIDTH.max(area.width * 2 / 5) } else { 0 };
-        let room = Rect::new(0, 0, area.width - sidebar_width, top);
+        let room =
+            Rect::new(0, 0, area.width - sidebar_width - GUTTER * u16::from(has_sidebar), top);
         let ruled = !scene.game.kind().info().moves_pieces;
         let fit = |rule| Squares::fit(room, count, rule);
         Some(Self {
             board: fit(ruled.into()).or_else(|| fit(0))?,
-            sidebar: has_sidebar.then(|| Rect::new(room.width, 0, sidebar_width, top)),
+            sidebar: has_sidebar
+                .then(|| Rect::new(area.width - sidebar_width, 0, sidebar_width, top)),
             status: Rect::new(0, top, area.width, 1),
             message: Rect::new(0, top + 1, area.width, message_rows),
             keys: Rect::new(0, area.height - 1, area.width, 1),
