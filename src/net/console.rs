@@ -11,7 +11,7 @@ use super::reactor::{Reactor, spawn};
 use crate::ui::{Output, Stream};
 
 /// Above this, a player stops making moves until the reader catches up.
-const BACKED_UP: usize = 64 << 10;
+const BACKED_UP: usize = 1 << 20;
 /// Above this, text is thrown away.
 const MAX_QUEUED: usize = 4 << 20;
 const PATIENCE_AFTER_A_SIGNAL: Duration = Duration::from_millis(500);

@@ -111,12 +111,12 @@ fn a_closed_stdout_is_status_5_and_the_peer_is_told() {
 
 #[test]
 fn a_reader_that_stalls_does_not_stall_the_link_or_lose_a_line() {
-    let [x, o] = pair().map(|side| format!("{side} --json --bot --games 1000 --timeout 2"));
+    let [x, o] = pair().map(|side| format!("{side} --json --bot --games 3000 --timeout 2"));
     let (mut x, o) = (exclusively(|| command(&x).spawn().unwrap()), T3::start(&o));
     // Longer than the timeout, so a loop that was blocked on its write would be given up on.
     std::thread::sleep(std::time::Duration::from_secs(4));
     let mut events = String::new();
     x.stdout.take().unwrap().read_to_string(&mut events).unwrap();
-    assert_eq!((wait(&mut x), events.matches(r#""event":"end""#).count()), (0, 1000));
+    assert_eq!((wait(&mut x), events.matches(r#""event":"end""#).count()), (0, 3000));
     o.finish().expect(0, "");
 }
