@@ -113,9 +113,7 @@ def check_pgn(path: Path, boards: list[chess.Board]) -> None:
             assert game and end
             check((game.errors, list(game.mainline_moves())), ([], board.move_stack), game)
             check((game.headers["Result"], game.end().comments), (RESULTS[end[0]], [end[1]]), game)
-            # The package leaves PGN's two escapes as they are.
-            escaped = [name.replace("\\", "\\\\").replace('"', '\\"') for name in NAMES]
-            check([game.headers["White"], game.headers["Black"]], escaped, game)
+            check([game.headers["White"], game.headers["Black"]], NAMES, game)
 
 
 def main() -> None:
