@@ -10,7 +10,7 @@ cargo package --quiet --locked --allow-dirty --manifest-path "$checkout/Cargo.to
 cd "$elsewhere"
 tar -xf target/package/t3-peer-*.crate
 cargo install --quiet --locked --target-dir target --root from-package --path t3-peer-*
-cargo install --quiet --locked --target-dir target --root from-git --git "file://$checkout" t3-peer
+cargo install --quiet --locked --target-dir target --root from-git --git "file://$checkout"
 
 for origin in from-package from-git; do
     result=$(echo A1 A2 A3 B1 B2 B3 C1 C2 C3 | "$origin/bin/t3" solo | tail -n 1)

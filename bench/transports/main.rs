@@ -52,6 +52,7 @@ fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match (argument.as_str(), argument.parse()) {
+            ("--bench", _) => {}
             ("--t3-only", _) => contestants.retain(Contestant::is_ours),
             ("--chart", _) => chart = arguments.next(),
             (_, Ok(number @ 1..)) => games = number,

@@ -131,8 +131,9 @@ fn measure(
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let t3 = std::env::args().nth(1).ok_or("usage: load PATH_TO_T3 [MOVES]")?;
-    let moves = std::env::args().nth(2).map_or(Ok(300_000), |text| text.parse())?;
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
+    let t3 = arguments.next().ok_or("usage: load PATH_TO_T3 [MOVES]")?;
+    let moves = arguments.next().map_or(Ok(300_000), |text| text.parse())?;
     println!(
         "| listener | games at once | results checked | moves a second | p99 ms | CPU µs a move | peak MB |"
     );
