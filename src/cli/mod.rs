@@ -2,6 +2,7 @@
 
 mod args;
 mod daemons;
+mod join;
 mod lab;
 mod options;
 mod peer;
@@ -37,7 +38,7 @@ fn run() -> Result<Exit, Failure> {
         None if cli.call.compat || cli.call.role.is_some() => lab::play(&cli.call),
         None => peer::play(&cli.call),
         Some(Command::Solo(solo)) => peer::solo(&solo),
-        Some(Command::Join(join)) => seat::join(&join),
+        Some(Command::Join(args)) => join::play(&args),
         Some(Command::Serve(serve)) => daemons::serve(&serve).map(|()| Exit::Result),
         Some(Command::Relay(relay)) => daemons::relay(&relay).map(|()| Exit::Result),
         Some(Command::Completions { shell }) => print(|text| {

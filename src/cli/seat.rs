@@ -1,18 +1,16 @@
-//! Sets up a player, whichever protocol it is to speak, and `t3 join`.
+//! Sets up a player, whichever protocol it is to speak.
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
 
-use super::args::Join;
 use super::options::{Display, FaultFlags, Playing};
-use super::{refuse_if, unless_zero};
+use super::refuse_if;
 use crate::game::{Kind, Level};
-use crate::join::{self, DialectName};
-use crate::net::channel::{Channel, StreamChannel, TapConfig};
+use crate::net::channel::{Channel, TapConfig};
 use crate::net::pgn::PgnFile;
 use crate::net::terminal::{self, FullScreen};
-use crate::net::{Console, Failure, Input, Reactor, Thinker, address, play};
-use crate::play::{Exit, Special};
+use crate::net::{Console, Failure, Input, Reactor, Thinker, play};
+use crate::play::Exit;
 use crate::text::escape;
 use crate::ui::transcript::{Style, Transcript};
 use crate::ui::words::Vocabulary;
@@ -103,37 +101,4 @@ impl<'a> Seat<'a> {
         let (channel, pgn) = (Box::new(channel), self.pgn);
         Ok(play::Game { reactor, console, channel, player, input, bot, pgn, full_screen }.run())
     }
-}
-
-pub fn join(args: &Join) -> Result<Exit, Failure> {
-    let (is_text, is_tttp) = (args.dialect == DialectName::Text, args.dialect == DialectName::Tttp);
-    refuse_if(
-        is_text && (args.display.tui || args.playing.computer.bot.is_some()),
-        "the text dialect only passes text on: --bot and --tui need --dialect tttp or chess",
-    )?;
-    refuse_if(!is_tttp && args.playing.games != 1, "this referee plays one game: drop --games")?;
-    refuse_if(
-        args.port.is_some() && args.host.port.is_some(),
-        "the port is given twice: drop one",
-    )?;
-    let port = args.port.or(args.host.port).or(is_tttp.then_some(crate::tttp::DEFAULT_PORT));
-    let port = port.ok_or(Failure::usage("the referee's port is missing: t3 join HOST PORT"))?;
-    let specials: &[_] =
-        if is_tttp { &[Special::Autoplay, Special::Restart, Special::Status] } else { &[] };
-    let vocabulary = Vocabulary { kind: args.dialect.kind(), specials, relayed: is_text };
-    let seat = Seat::new(&args.playing, &args.display, vocabulary)?;
-
-    let (stream, server) = StreamChannel::connect(&address::resolve(&args.host.host, port)?)?;
-    let reactor = Reactor::new()?;
-    let config = join::Config {
-        dialect: args.dialect,
-        server: server.to_string(),
-        name: args.playing.name.as_deref().map(escape),
-        games: args.playing.games,
-        timeout: unless_zero(args.timeout),
-    };
-    let tap = TapConfig { traces: args.display.tui, ..TapConfig::default() };
-    let channel =
-        StreamChannel::new(&reactor, stream, server, join::Join::new(reactor.now(), config), tap)?;
-    seat.play(reactor, channel)
 }
