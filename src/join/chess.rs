@@ -1,6 +1,6 @@
 //! The chess referee's client.
 
-use super::{Dialect, Session};
+use super::{Dialect, Session, blame_server};
 use crate::Time;
 use crate::game::{Game, Kind, Side};
 use crate::play::{Command, Table, reason};
@@ -79,7 +79,7 @@ impl Dialect for Chess {
             let line = String::from_utf8_lossy(&std::mem::take(&mut self.line)).into_owned();
             if let Err(what) = self.on_line(line.trim(), is_last && index + 1 == bytes.len(), table)
             {
-                table.peer_broke_protocol(format!("the server broke the protocol: {what}"));
+                blame_server(table, &what);
             }
         }
         // A draw that our own board does not show is the server breaking the game off.

@@ -44,6 +44,10 @@ struct Session {
     outgoing: VecDeque<Vec<u8>>,
 }
 
+fn blame_server(table: &mut Table, what: &str) {
+    table.peer_broke_protocol(format!("the server broke the protocol: {what}"));
+}
+
 trait Dialect {
     /// `is_last` says that the referee closed the connection after these bytes.
     fn on_bytes(&mut self, now: Time, bytes: &[u8], is_last: bool, session: &mut Session);

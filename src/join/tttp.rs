@@ -1,6 +1,6 @@
 //! The TTTP client. A move goes on the board only when the server reports it.
 
-use super::{Dialect, Session};
+use super::{Dialect, Session, blame_server};
 use crate::Time;
 use crate::game::Side;
 use crate::play::{Command, Special, Table, Verdict, reason};
@@ -80,7 +80,7 @@ impl Dialect for Tttp {
         while let Some(reply) = take(&mut self.buffer, Reply::decode) {
             let played = table.series.played();
             if let Err(what) = self.on_reply(reply, table) {
-                table.peer_broke_protocol(format!("the server broke the protocol: {what}"));
+                blame_server(table, &what);
             }
             // Only one side asks for the next game, or its board would be cleared twice.
             if table.series.played() > played && table.exit.is_none() && table.side == Side::First {
