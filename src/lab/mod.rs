@@ -25,7 +25,8 @@ const GAP_BETWEEN_GAMES: Duration = Duration::from_millis(500);
 /// Some inviters bind their port only after inviting, so our first move is given a few chances.
 const RETRIES_OF_FIRST_MOVE: u8 = 2;
 const ADVISE_AFTER: Duration = Duration::from_secs(4);
-const MAX_NAMED_HOSTS: usize = 16;
+/// Each stranger is named in a hint of its own, so the list needs a bound.
+const MAX_HINTS: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -221,7 +222,7 @@ impl Lab {
     }
 
     fn hint_once(&mut self, hint: String) {
-        if !self.hints_given.contains(&hint) && self.hints_given.len() < MAX_NAMED_HOSTS {
+        if !self.hints_given.contains(&hint) && self.hints_given.len() < MAX_HINTS {
             self.hints_given.push(hint.clone());
             self.table.note(hint);
         }
