@@ -2,10 +2,6 @@
 
 use std::net::UdpSocket;
 
-use t3::Time;
-use t3::fault::{Faults, Outage};
-use t3::relay::{Config, Direction, Relay};
-
 use crate::harness::{Signal, T3, assert_agree, udp_socket};
 
 fn relay_to(target: &UdpSocket, flags: &str) -> (T3, u16) {
@@ -50,41 +46,6 @@ fn what_arrives_matches_the_flags_and_the_summary_and_a_seed_repeats() {
         [lost, copies]
     );
     assert_eq!(summary["to_target"]["lost"], 0);
-}
-
-#[test]
-fn in_virtual_time_every_other_fault_has_its_rate_too() {
-    let ms = Time::from_millis;
-    let outage = Some(Outage { down: ms(100), up: ms(400) });
-    let faults = Faults {
-        reorder: 0.1,
-        corrupt: 0.05,
-        delay: ms(25),
-        jitter: ms(5),
-        outage,
-        ..Faults::default()
-    };
-    let mut relay =
-        Relay::new(&Config { faults, seed: 1, only: None, idle: ms(1000), max_callers: 1 });
-    let (caller, way) = ("127.0.0.1:1".parse().unwrap(), Direction::ToTarget);
-    let (mut prompt, mut late, mut corrupted) = (0.0, 0.0, 0.0);
-    for number in 0..50_000 {
-        let now = ms(number * 100);
-        relay.handle_datagram(now, way, caller, b"move");
-        assert!(relay.poll_arrival(now + ms(19), way).is_none());
-        for (by, count) in [(30, &mut prompt), (70, &mut late)] {
-            if let Some((_, bytes)) = relay.poll_arrival(now + ms(by), way) {
-                *count += 1.0;
-                corrupted += f64::from(bytes != b"move");
-            }
-        }
-    }
-    let arrived: f64 = prompt + late;
-    for (measured, wanted) in
-        [(arrived / 50_000.0, 0.8), (late / arrived, 0.1), (corrupted / arrived, 0.05)]
-    {
-        assert!((measured - wanted).abs() < 0.01, "{measured} for {wanted}");
-    }
 }
 
 #[test]

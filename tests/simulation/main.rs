@@ -5,6 +5,7 @@ mod chess;
 mod manners;
 mod misbehaving;
 mod recovery;
+mod relay;
 mod search;
 mod sweep;
 mod world;
