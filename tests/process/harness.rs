@@ -261,3 +261,14 @@ pub fn begun(flags: &str) -> ([T3; 2], [String; 2]) {
     peers.iter_mut().for_each(|peer| drop(peer.event("start")));
     (peers, arguments)
 }
+
+pub fn serve(flags: &str) -> (T3, u16) {
+    let mut server = T3::start(&format!("serve --bind 127.0.0.1 --json {flags}"));
+    let port = server.port();
+    (server, port)
+}
+
+pub fn next_record(server: &mut T3) -> String {
+    let end = server.event("end");
+    ["result", "reason", "moves"].map(|field| text(&end[field])).join(", ")
+}

@@ -2,8 +2,7 @@
 
 use std::net::TcpListener;
 
-use crate::harness::{T3, assert_agree, free_port};
-use crate::serve_tcp::serve;
+use crate::harness::{T3, assert_agree, free_port, serve};
 use crate::wire::{Wire, ints, tttp_error};
 
 fn against_mock(flags: &str, input: &str) -> (T3, Wire) {

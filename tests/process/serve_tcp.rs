@@ -3,21 +3,10 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use crate::harness::{BINARY, DRAW, Signal, T3, text};
+use crate::harness::{BINARY, DRAW, Signal, T3, next_record, serve, text};
 use crate::wire::{Wire, ints, tttp_error};
 
 const WAITING: &str = "You are player X. Waiting on player O to connect\n";
-
-pub fn serve(flags: &str) -> (T3, u16) {
-    let mut server = T3::start(&format!("serve --bind 127.0.0.1 --json {flags}"));
-    let port = server.port();
-    (server, port)
-}
-
-pub fn next_record(server: &mut T3) -> String {
-    let end = server.event("end");
-    ["result", "reason", "moves"].map(|field| text(&end[field])).join(", ")
-}
 
 fn board(rows: [&str; 3]) -> String {
     format!(

@@ -2,9 +2,8 @@
 
 use t3::link::wire::Sync;
 
-use crate::harness::{Signal, T3, free_port, text, udp_socket};
+use crate::harness::{Signal, T3, free_port, next_record, serve, text, udp_socket};
 use crate::lab::LabProgram;
-use crate::serve_tcp::{next_record, serve};
 
 #[test]
 fn many_callers_play_at_once_each_its_own_game() {
