@@ -14,9 +14,8 @@ pub(super) fn no_answer(peer: &SocketAddr) -> String {
     )
 }
 
-pub(super) const NO_CALLER: &str = "Nobody has called yet. Check the address, port and firewall (UDP).\n\
-    A lab program needs --compat in place of \
-    --listen.";
+pub(super) const NO_CALLER: &str = "Nobody has called yet. Check the address, port and \
+    firewall (UDP).\nA lab program needs --compat in place of --listen.";
 
 pub(super) fn lab_program(from: SocketAddr, bytes: &[u8]) -> Option<String> {
     let role = match wire::parse(bytes).ok()?.heard {
