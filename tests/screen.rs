@@ -9,6 +9,10 @@ use t3::ui::screen::Screen;
 use t3::ui::words::Vocabulary;
 use t3::ui::{Player, Report, Scene, Source, Traced};
 
+fn emulator(rows: u16, columns: u16) -> vt100::Parser {
+    vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0)
+}
+
 struct Fixture {
     player: Player,
     display: vt100::Parser,
@@ -27,7 +31,7 @@ impl Fixture {
             Event::Started(Start { game, side, peer, peer_name: Some("Ada".into()), series }),
         );
         player.handle_event(Time::ZERO, Event::Turn);
-        Self { player, display: vt100::Parser::new(24, 80, 0) }
+        Self { player, display: emulator(24, 80) }
     }
 
     /// Returns how many bytes the redraw took.
@@ -44,7 +48,7 @@ impl Fixture {
     }
 
     fn resize(&mut self, columns: u16, rows: u16) {
-        self.display = vt100::Parser::new(rows.max(2), columns.max(2), 0);
+        self.display = emulator(rows.max(2), columns.max(2));
         self.player.handle_terminal(Input::Resize(columns, rows));
     }
 

@@ -9,7 +9,7 @@ mod referee;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
 use crate::game::{Game, Level};
@@ -101,8 +101,8 @@ impl Server {
         let mut rng = ChaCha20Rng::from_seed(seed);
         Self {
             lab_reply_port: config.lab_reply_port,
-            hall: Hall::new(config.clone(), rng.r#gen()),
-            peers: Peers::new(config, rng.r#gen()),
+            hall: Hall::new(config.clone(), rng.random()),
+            peers: Peers::new(config, rng.random()),
             asker: None,
             peers_asked_last: false,
         }

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use rand::Rng;
+use rand::RngExt;
 use rand_chacha::ChaCha20Rng;
 
 use super::loss::SyncTally;
@@ -22,7 +22,7 @@ pub(super) struct Offer {
 impl Offer {
     pub fn new(secret: Option<&Secret>, rng: &mut ChaCha20Rng) -> Self {
         let exchange = secret.map(|secret| Exchange::new(secret, rng));
-        Self { nonce: rng.r#gen(), exchange, claim: None }
+        Self { nonce: rng.random(), exchange, claim: None }
     }
 
     fn pake(&self) -> Option<PakeMessage> {

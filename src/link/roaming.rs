@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use rand::Rng;
+use rand::RngExt;
 use rand_chacha::ChaCha20Rng;
 
 #[derive(Debug, Clone, Default)]
@@ -17,7 +17,7 @@ impl Roaming {
     /// One challenge for one packet keeps an unproven address under three times its own bytes.
     pub fn on_packet_from_elsewhere(&mut self, from: SocketAddr, rng: &mut ChaCha20Rng) {
         if self.candidate.is_none_or(|(address, _)| address != from) {
-            self.candidate = Some((from, rng.r#gen()));
+            self.candidate = Some((from, rng.random()));
         }
         self.challenge_due = true;
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{ChaCha20Poly1305, Nonce};
 use hkdf::Hkdf;
-use rand::{Rng, SeedableRng};
+use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 use sha2::Sha256;
 use spake2::{Ed25519Group, Identity, Password, Spake2};
@@ -64,7 +64,7 @@ pub(super) struct Exchange {
 
 impl Exchange {
     pub fn new(secret: &Secret, rng: &mut ChaCha20Rng) -> Self {
-        let mut exchange = Self { secret: secret.clone(), seed: rng.r#gen(), message: [0; 33] };
+        let mut exchange = Self { secret: secret.clone(), seed: rng.random(), message: [0; 33] };
         let (_, message) = exchange.start();
         exchange.message.copy_from_slice(&message);
         exchange
@@ -72,7 +72,8 @@ impl Exchange {
 
     fn start(&self) -> (Spake2<Ed25519Group>, Vec<u8>) {
         let (password, identity) = (Password::new(&self.secret.phrase), Identity::new(IDENTITY));
-        Spake2::start_symmetric_with_rng(&password, &identity, ChaCha20Rng::from_seed(self.seed))
+        let generator = Spake2Generator(ChaCha20Rng::from_seed(self.seed));
+        Spake2::start_symmetric_with_rng(&password, &identity, generator)
     }
 
     /// `None` if `message` is not a point on the curve. A wrong phrase just gives other keys.
@@ -83,6 +84,30 @@ impl Exchange {
             proof: derive(&shared, &[b"t3 proof", &from.to_be_bytes(), &to.to_be_bytes()]),
         };
         Some(Keys { sending: direction(ours, theirs), receiving: direction(theirs, ours) })
+    }
+}
+
+/// Our generator, behind the older traits that `spake2` asks for.
+struct Spake2Generator(ChaCha20Rng);
+
+impl spake2_rand::CryptoRng for Spake2Generator {}
+
+impl spake2_rand::RngCore for Spake2Generator {
+    fn next_u32(&mut self) -> u32 {
+        self.0.next_u32()
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        self.0.next_u64()
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        self.0.fill_bytes(bytes);
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), spake2_rand::Error> {
+        self.0.fill_bytes(bytes);
+        Ok(())
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Failure;
@@ -52,7 +52,7 @@ impl Thinker {
     }
 
     pub(super) fn ask(&mut self, position: Game) {
-        self.is_busy = self.questions.try_send((position, self.rng.r#gen())).is_ok();
+        self.is_busy = self.questions.try_send((position, self.rng.random())).is_ok();
     }
 
     pub(super) fn poll_thought(&mut self) -> Option<Thought> {
@@ -62,7 +62,7 @@ impl Thinker {
     /// The move for `position` once it is ready. Call it again each time the loop wakes.
     pub(super) fn poll_move(&mut self, position: &Game) -> Result<Option<String>, Failure> {
         if position.kind().info().thinks_at_once {
-            return Ok(position.suggest(self.level, self.rng.r#gen()));
+            return Ok(position.suggest(self.level, self.rng.random()));
         }
         match self.poll_thought() {
             Some((_, Err(failure))) => return Err(failure),

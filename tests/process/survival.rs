@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use t3::link::wire::Sync;
 
 use crate::harness::{
@@ -154,9 +154,9 @@ fn a_flood_of_junk_and_forged_syncs_leaves_the_game_going_and_memory_flat() {
     let mut flood = |x: &mut T3, waves| {
         for _ in 0..waves {
             for _ in 0..50 {
-                let forged = Sync::new(rng.r#gen());
+                let forged = Sync::new(rng.random());
                 flooder.send_to(&forged.encode(), target).unwrap();
-                flooder.send_to(&rng.r#gen::<[u8; 32]>(), target).unwrap();
+                flooder.send_to(&rng.random::<[u8; 32]>(), target).unwrap();
             }
             x.type_line("stats");
             x.event("stats");

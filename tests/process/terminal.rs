@@ -37,8 +37,10 @@ impl Terminal {
                 .is_ok_and(|n| n > 0 && sender.send(buffer[..n].to_vec()).is_ok())
             {}
         });
-        let (keyboard, display) =
-            (pty.master.take_writer().unwrap(), vt100::Parser::new(24, 80, 0));
+        let (keyboard, display) = (
+            pty.master.take_writer().unwrap(),
+            vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0),
+        );
         Self { master: pty.master, child, keyboard, output, display, modes }
     }
 

@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use rand::seq::SliceRandom;
-use rand::{Rng, SeedableRng};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use t3::fault::{Faults, Outage};
 use t3::game::Kind;
@@ -26,52 +26,52 @@ enum Mishap {
 
 fn up_to(rng: &mut ChaCha8Rng, most: Duration) -> Duration {
     // Squared, so that short times, where the races are, come up most.
-    most.mul_f64(rng.r#gen::<f64>().powi(2))
+    most.mul_f64(rng.random::<f64>().powi(2))
 }
 
 fn faults(rng: &mut ChaCha8Rng) -> Faults {
-    let mut rate = |most| if rng.gen_bool(0.5) { rng.gen_range(0.0..most) } else { 0.0 };
+    let mut rate = |most| if rng.random_bool(0.5) { rng.random_range(0.0..most) } else { 0.0 };
     let [duplicate, reorder, corrupt] = [0.3, 0.3, 0.1].map(&mut rate);
     let outage = Outage { down: MILLISECOND + up_to(rng, SECOND / 2), up: SECOND };
     Faults {
-        loss: f64::from(rng.gen_range(0..=7)) / 10.0,
+        loss: f64::from(rng.random_range(0..=7)) / 10.0,
         duplicate,
         reorder,
         corrupt,
         delay: up_to(rng, 200 * MILLISECOND),
         jitter: up_to(rng, 30 * MILLISECOND),
-        outage: rng.gen_bool(0.2).then_some(outage),
+        outage: rng.random_bool(0.2).then_some(outage),
     }
 }
 
 /// Each side may see the other anywhere, even at the address where it is seen itself.
 fn translate_addresses(world: &mut World, rng: &mut ChaCha8Rng) {
-    let is_ipv6 = rng.gen_bool(0.2);
+    let is_ipv6 = rng.random_bool(0.2);
     for host in &mut world.hosts {
-        let last = rng.gen_range(1..3);
+        let last = rng.random_range(1..3);
         let ip = if is_ipv6 {
             [0x2001, 0xdb8, 0, 0, 0, 0, 0, last.into()].into()
         } else {
             [10, 0, 0, last].into()
         };
-        host.named_as = SocketAddr::new(ip, rng.gen_range(4098..4100));
+        host.named_as = SocketAddr::new(ip, rng.random_range(4098..4100));
         host.source = SocketAddr::new(ip, *[host.named_as.port(), 50_000].choose(rng).unwrap());
     }
 }
 
 fn build(mut world: World, rng: &mut ChaCha8Rng) -> World {
-    if rng.gen_bool(0.5) {
+    if rng.random_bool(0.5) {
         translate_addresses(&mut world, rng);
     }
-    let secret = rng.gen_bool(0.1).then_some("tea");
-    let kind = if rng.gen_bool(0.005) { Kind::Chess } else { Kind::TicTacToe };
+    let secret = rng.random_bool(0.1).then_some("tea");
+    let kind = if rng.random_bool(0.005) { Kind::Chess } else { Kind::TicTacToe };
     let games = *[1, 1, 1, 3].choose(rng).unwrap();
     let thinks = *[Duration::ZERO, SECOND / 2, 4 * SECOND].choose(rng).unwrap();
     for host in &mut world.hosts {
         (host.secret, host.thinks) = (secret, Some(thinks));
         (host.settings.game, host.settings.games) = (Some(kind), games);
     }
-    if let Some(host) = world.hosts.get_mut(rng.gen_range(0..4)) {
+    if let Some(host) = world.hosts.get_mut(rng.random_range(0..4)) {
         host.listens = true;
     }
     world
@@ -87,7 +87,7 @@ fn replay(world: &mut World, rng: &mut ChaCha8Rng, victim: usize) -> usize {
             // Passing that on would be a true proof of the stranger's address.
             continue;
         }
-        let from = if rng.gen_bool(0.5) { sender.source } else { stranger() };
+        let from = if rng.random_bool(0.5) { sender.source } else { stranger() };
         from_stranger += if from == stranger() { old.bytes.len() } else { 0 };
         world.inject(victim, from, &old.bytes);
         world.run_for(up_to(rng, SECOND / 20));
@@ -101,16 +101,16 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
     let faults = faults(rng);
     story.push(format!("{faults:?}"));
     let mut world = build(World::new(seed, faults), rng);
-    let early = rng.gen_range(0..2);
+    let early = rng.random_range(0..2);
     world.start(early);
-    if rng.gen_bool(0.67) {
+    if rng.random_bool(0.67) {
         world.run_for(up_to(rng, 15 * SECOND));
     }
     world.start(1 - early);
 
     // One side has all the bad luck: two that move or restart at once cannot find each other.
-    let (unlucky, mut was_killed, mut from_stranger) = (rng.gen_range(0..2), false, 0);
-    for _ in 0..rng.gen_range(0..4) {
+    let (unlucky, mut was_killed, mut from_stranger) = (rng.random_range(0..2), false, 0);
+    for _ in 0..rng.random_range(0..4) {
         world.run_for(up_to(rng, 4 * SECOND));
         use Mishap::*;
         let mishap =
@@ -125,7 +125,7 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
             }
             NewPort | NewAddress if world.hosts.iter().all(Host::is_playing) => {
                 let host = &mut world.hosts[unlucky];
-                host.source.set_port(rng.gen_range(50_001..60_000));
+                host.source.set_port(rng.random_range(50_001..60_000));
                 if let (NewAddress, true) = (mishap, host.source.is_ipv4()) {
                     host.source.set_ip([198, 51, 100, 7].into());
                 }
@@ -133,12 +133,12 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
             }
             Resignations => {
                 for _ in 0..2 {
-                    world.command(rng.gen_range(0..2), Command::Resign);
+                    world.command(rng.random_range(0..2), Command::Resign);
                     world.run_for(up_to(rng, SECOND / 10));
                 }
             }
             _ => {
-                let victim = rng.gen_range(0..2);
+                let victim = rng.random_range(0..2);
                 from_stranger += replay(&mut world, rng, victim);
             }
         }

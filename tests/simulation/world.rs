@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use t3::Time;
 use t3::fault::{Faults, Path};
@@ -134,7 +134,7 @@ impl World {
         let host = &mut self.hosts[index];
         let mut config = Config::calling(Some(other).filter(|_| !host.listens));
         (config.secret, config.timeout) = (host.secret.map(Secret::new), host.timeout);
-        host.peer = Some(Peer::new(self.now, config, host.settings.clone(), self.rng.r#gen()));
+        host.peer = Some(Peer::new(self.now, config, host.settings.clone(), self.rng.random()));
         self.settle(index);
     }
 
@@ -208,7 +208,7 @@ impl World {
         let Some(peer) = &mut host.peer else { return };
         peer.handle_timeout(self.now);
         if host.moves_at.take_if(|at| *at <= self.now).is_some() && peer.table().is_our_turn() {
-            let text = peer.table().game.suggest(Level::Random, self.rng.r#gen()).unwrap();
+            let text = peer.table().game.suggest(Level::Random, self.rng.random()).unwrap();
             peer.command(self.now, Command::Move(text));
         }
         self.settle(index);
@@ -219,7 +219,7 @@ impl World {
         let Some(peer) = &mut host.peer else { return };
         while let Some(event) = peer.poll_event() {
             if let (Event::Turn, Some(most)) = (&event, host.thinks) {
-                host.moves_at = Some(self.now + most.mul_f64(self.rng.r#gen()));
+                host.moves_at = Some(self.now + most.mul_f64(self.rng.random()));
             }
             host.events.push(event);
         }

@@ -1,6 +1,6 @@
 //! Runs each room's game: requests to the referee, its calls to the players, and the bot's moves.
 
-use rand::Rng;
+use rand::RngExt;
 
 use super::{Hall, IDLE, RoomId, Timer};
 use crate::Time;
@@ -59,7 +59,7 @@ impl Hall {
         let result = act(referee);
         let is_bots_turn = |r: &Referee| r.turn().is_some_and(|s| clients[s as usize].is_none());
         if is_bots_turn(referee) && referee.game.kind().info().thinks_at_once {
-            play_for(referee, now, self.config.level, self.rng.r#gen());
+            play_for(referee, now, self.config.level, self.rng.random());
         }
         // The bot's time is the server's load, so it has no clock.
         let must_think = is_bots_turn(referee);
@@ -85,7 +85,7 @@ impl Hall {
         side: Side,
         request: Request,
     ) {
-        let (level, seed) = (self.config.level, self.rng.r#gen());
+        let (level, seed) = (self.config.level, self.rng.random());
         if let Request::Restart { fault } = &request {
             self.record_restart(room, fault.clone());
         }

@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use rand::{Rng, SeedableRng};
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
 use super::{Config, Output};
@@ -125,7 +125,7 @@ impl Peers {
             self.remove(oldest);
         }
         self.last_id += 1;
-        let caller = Caller::new(now, from, nonce, &self.config, self.rng.r#gen());
+        let caller = Caller::new(now, from, nonce, &self.config, self.rng.random());
         self.callers.insert(self.last_id, Box::new(caller));
         self.by_address.insert(from, self.last_id);
         Some(self.last_id)
@@ -142,7 +142,7 @@ impl Peers {
         let (address, connection) = (caller.address, caller.connection);
         self.games -= usize::from(caller.is_playing);
         input(caller);
-        caller.settle(now, &self.config, self.rng.r#gen(), &mut self.outputs);
+        caller.settle(now, &self.config, self.rng.random(), &mut self.outputs);
         self.games += usize::from(caller.is_playing);
         if (address, connection) != (caller.address, caller.connection) {
             unlist(&mut self.by_address, Some(address), id);
