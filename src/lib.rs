@@ -18,40 +18,22 @@
 //! # Ok::<(), std::net::AddrParseError>(())
 //! ```
 //!
+//! The `t3` program is behind the default feature `cli`. Set `default-features = false` to leave
+//! it out.
+//!
 //! What is documented here keeps working in later releases. Hidden items serve the program, its
 //! tests and its benchmarks, and may change.
 
 #![warn(missing_docs)]
+// Some private items serve only the program.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 pub mod game;
 pub mod link;
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod fault;
-#[doc(hidden)]
-pub mod host;
-#[doc(hidden)]
-pub mod join;
-#[doc(hidden)]
-pub mod lab;
-#[doc(hidden)]
-pub mod net;
-#[doc(hidden)]
-pub mod peer;
-#[doc(hidden)]
-pub mod play;
-#[doc(hidden)]
-pub mod relay;
-#[doc(hidden)]
-pub mod timers;
-#[doc(hidden)]
-pub mod ui;
-
-mod reader;
-mod text;
-mod tttp;
+pub mod app;
 
 /// A moment, as the time since any fixed start that the caller picks.
 pub type Time = std::time::Duration;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    t3::cli::main()
+    t3::app::cli::main()
 }

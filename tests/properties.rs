@@ -6,15 +6,15 @@ use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use t3::app::protocol::peer::message::{Hello, Message};
+use t3::app::session::Series;
+use t3::app::ui::decode::LineDecoder;
+use t3::app::ui::parse::Vocabulary;
 use t3::game::{Game, Kind, Side};
 use t3::link::Reason;
 use t3::link::wire::{
     Answer, Body, Content, Datagram, Header, Refusal, Sync, describe, with_checksum,
 };
-use t3::peer::message::{Hello, Message};
-use t3::play::Series;
-use t3::ui::lines::Lines;
-use t3::ui::words::Vocabulary;
 
 fn syncs() -> impl Strategy<Value = Sync> {
     let answer = (any::<u64>(), any::<std::net::IpAddr>(), any::<u16>())
@@ -123,7 +123,7 @@ proptest! {
     #[test]
     fn input_means_the_same_however_it_is_split(bytes in vec(prop_oneof![any::<u8>(), Just(b'\n'), Just(0xff), Just(0xfe)], 0..60), cut in 0..60usize) {
         let words = |pieces: &[&[u8]]| {
-            let mut reader = Lines::default();
+            let mut reader = LineDecoder::default();
             let mut lines = Vec::from_iter(pieces.iter().flat_map(|piece| reader.feed(piece)));
             lines.extend(reader.finish());
             Vec::from_iter(lines.iter().flat_map(|line| Vocabulary::of(Kind::Chess).parse(line)))

@@ -3,10 +3,10 @@
 use std::net::SocketAddr;
 
 use t3::Time;
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Command, Protocol};
 use t3::game::Kind;
 use t3::link::{Config, Secret};
-use t3::peer::{Peer, Settings};
-use t3::play::{Command, Protocol};
 
 /// Two peers on a perfect network, and every datagram between them: from, to and bytes.
 struct Exchange {

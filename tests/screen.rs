@@ -3,41 +3,41 @@
 
 use crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use t3::Time;
+use t3::app::session::{Command, GameEvent, Series, Start};
+use t3::app::ui::parse::Vocabulary;
+use t3::app::ui::screen::ScreenView;
+use t3::app::ui::{Frontend, Report, Source, Traced, ViewModel};
 use t3::game::{Game, Kind, Side};
-use t3::play::{Command, Event, Series, Start};
-use t3::ui::screen::Screen;
-use t3::ui::words::Vocabulary;
-use t3::ui::{Player, Report, Scene, Source, Traced};
 
 fn emulator(rows: u16, columns: u16) -> vt100::Parser {
     vt100::Parser::new(rows.try_into().unwrap(), columns.try_into().unwrap(), 0)
 }
 
 struct Fixture {
-    player: Player,
+    frontend: Frontend,
     display: vt100::Parser,
 }
 
 impl Fixture {
     fn new(kind: Kind, side: Side, moves: &str) -> Self {
-        let screen = Box::new(Screen::new((80, 24), true, false));
-        let mut player =
-            Player::new(Scene::new(Vocabulary::of(kind), None), screen, Source::Terminal);
+        let screen = Box::new(ScreenView::new((80, 24), true, false));
+        let mut frontend =
+            Frontend::new(ViewModel::new(Vocabulary::of(kind), None), screen, Source::Terminal);
         let mut game = Game::new(kind);
         moves.split_whitespace().for_each(|text| drop(game.play(text).unwrap()));
         let (peer, series) = ("127.0.0.1:9".into(), Series { wins: 1, ..Series::of(3) });
-        player.handle_event(
+        frontend.handle_event(
             Time::ZERO,
-            Event::Started(Start { game, side, peer, peer_name: Some("Ada".into()), series }),
+            GameEvent::Started(Start { game, side, peer, peer_name: Some("Ada".into()), series }),
         );
-        player.handle_event(Time::ZERO, Event::Turn);
-        Self { player, display: emulator(24, 80) }
+        frontend.handle_event(Time::ZERO, GameEvent::Turn);
+        Self { frontend, display: emulator(24, 80) }
     }
 
     /// Returns how many bytes the redraw took.
     fn redraw(&mut self) -> usize {
-        self.player.refresh(Time::ZERO);
-        let bytes: String = self.player.output.0.drain(..).map(|(_, text)| text).collect();
+        self.frontend.refresh(Time::ZERO);
+        let bytes: String = self.frontend.output.0.drain(..).map(|(_, text)| text).collect();
         self.display.process(bytes.as_bytes());
         bytes.len()
     }
@@ -49,13 +49,13 @@ impl Fixture {
 
     fn resize(&mut self, columns: u16, rows: u16) {
         self.display = emulator(rows.max(2), columns.max(2));
-        self.player.handle_terminal(Input::Resize(columns, rows));
+        self.frontend.handle_terminal(Input::Resize(columns, rows));
     }
 
     fn press(&mut self, keys: impl IntoIterator<Item = KeyCode>) -> Option<Command> {
         keys.into_iter()
-            .for_each(|key| assert!(!self.player.handle_terminal(Input::Key(key.into()))));
-        self.player.poll_command()
+            .for_each(|key| assert!(!self.frontend.handle_terminal(Input::Key(key.into()))));
+        self.frontend.poll_command()
     }
 
     fn type_text(&mut self, text: &str) -> Option<Command> {
@@ -74,8 +74,8 @@ impl Fixture {
             .unwrap() as u16;
         let (kind, modifiers) =
             (MouseEventKind::Down(MouseButton::Left), crossterm::event::KeyModifiers::NONE);
-        self.player.handle_terminal(Input::Mouse(MouseEvent { kind, column, row, modifiers }));
-        self.player.poll_command()
+        self.frontend.handle_terminal(Input::Mouse(MouseEvent { kind, column, row, modifiers }));
+        self.frontend.poll_command()
     }
 }
 
@@ -91,7 +91,7 @@ fn opening() -> Fixture {
 fn it_shows_the_game_the_link_and_the_keys_and_redraws_only_what_changed() {
     let mut screen = Fixture::new(Kind::TicTacToe, Side::First, "A1 B2");
     let lost = Traced { at: Time::ZERO, outgoing: true, lost: true, text: "data #7".into() };
-    screen.player.show(Report::Datagram(lost));
+    screen.frontend.show(Report::Datagram(lost));
     let shown = screen.shown();
     let parts = [
         "Game 2 of 3: 1 won",
@@ -139,7 +139,7 @@ fn arrows_stop_at_the_edge_and_enter_plays() {
 fn a_typed_move_plays_at_once_and_an_enter_after_it_is_harmless() {
     let mut screen = opening();
     assert_eq!(screen.type_text("a3"), a_move("A3"));
-    screen.player.handle_event(Time::ZERO, Event::Turn);
+    screen.frontend.handle_event(Time::ZERO, GameEvent::Turn);
     assert_eq!(screen.type_text("\n"), None);
 }
 

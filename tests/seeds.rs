@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use t3::fault::{Faults, Outage, Path};
+use t3::app::faults::{Faults, Outage, Path};
 use t3::game::{Game, Kind, Level};
 
 #[test]

@@ -1,8 +1,8 @@
 //! The datagram and message decoders. The checksum is also made right, to get past it.
 #![no_main]
 
+use t3::app::protocol::peer::message::Message;
 use t3::link::wire::{Datagram, describe, with_checksum};
-use t3::peer::message::Message;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for bytes in [bytes.to_vec(), with_checksum(bytes.to_vec())] {

@@ -1,29 +1,30 @@
 //! Standard input, from bytes to what is printed. No control character may get through.
 #![no_main]
 
+use t3::app::session::{Command, PlayerState};
+use t3::app::ui::json::JsonView;
+use t3::app::ui::line_view::{LineView, Style};
+use t3::app::ui::parse::Vocabulary;
+use t3::app::ui::{Frontend, Source, View, ViewModel};
 use t3::game::{Kind, Side};
-use t3::play::{Command, Table};
-use t3::ui::transcript::{Style, Transcript};
-use t3::ui::words::Vocabulary;
-use t3::ui::{Player, Scene, Source, View, json::Json};
 
 libfuzzer_sys::fuzz_target!(|input: ([bool; 3], Vec<&[u8]>)| {
     let ([is_chess, relayed, as_json], pieces) = input;
     let kind = if is_chess { Kind::Chess } else { Kind::TicTacToe };
     let view: Box<dyn View> =
-        if as_json { Box::new(Json) } else { Box::new(Transcript::new(Style::default())) };
-    let scene = Scene::new(Vocabulary { relayed, ..Vocabulary::of(kind) }, None);
-    let (mut player, mut table) =
-        (Player::new(scene, view, Source::Script), Table::new(kind, 1, String::new()));
-    table.start(Side::First);
-    pieces.iter().for_each(|bytes| player.handle_input(bytes));
-    player.handle_end_of_input();
+        if as_json { Box::new(JsonView) } else { Box::new(LineView::new(Style::default())) };
+    let model = ViewModel::new(Vocabulary { relayed, ..Vocabulary::of(kind) }, None);
+    let (mut frontend, mut state) =
+        (Frontend::new(model, view, Source::Script), PlayerState::new(kind, 1, String::new()));
+    state.start(Side::First);
+    pieces.iter().for_each(|bytes| frontend.handle_input(bytes));
+    frontend.handle_end_of_input();
     loop {
-        table.events.drain(..).for_each(|event| player.handle_event(t3::Time::ZERO, event));
-        match player.poll_command() {
-            Some(Command::Move(text)) if table.play_own_move(&text).is_some() => {
-                table.side = table.side.other();
-                table.announce_turn();
+        state.events.drain(..).for_each(|event| frontend.handle_event(t3::Time::ZERO, event));
+        match frontend.poll_command() {
+            Some(Command::Move(text)) if state.play_own_move(&text).is_some() => {
+                state.side = state.side.other();
+                state.announce_turn();
             }
             Some(Command::Verbatim(text)) => assert!(!text.contains(['\n', '\0'])),
             Some(_) => {}
@@ -31,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|input: ([bool; 3], Vec<&[u8]>)| {
         }
     }
     assert!(
-        player
+        frontend
             .output
             .0
             .iter()

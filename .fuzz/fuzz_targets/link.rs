@@ -5,11 +5,11 @@ use std::net::SocketAddr;
 
 use arbitrary::Arbitrary;
 use t3::Time;
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Command, Protocol};
 use t3::game::{Kind, Level};
 use t3::link::Config;
 use t3::link::wire::with_checksum;
-use t3::peer::{Peer, Settings};
-use t3::play::{Command, Protocol};
 
 #[derive(Debug, Arbitrary)]
 enum Step {
@@ -79,7 +79,7 @@ libfuzzer_sys::fuzz_target!(|steps: Vec<(bool, Step)>| {
             }
             Step::Wait { milliseconds } => now += Time::from_millis(milliseconds.into()),
             Step::Move(seed) => {
-                let text = peer.table().game.suggest(Level::Random, seed.into());
+                let text = peer.state().game.suggest(Level::Random, seed.into());
                 peer.command(now, Command::Move(text.unwrap_or_default()));
             }
             Step::Resign => peer.command(now, Command::Resign),

@@ -5,8 +5,9 @@ use std::net::SocketAddr;
 
 use arbitrary::Arbitrary;
 use t3::Time;
+use t3::app::protocol::{chess, lab, text, tttp};
+use t3::app::server::{Server, ServerConfig, ServerInput, ServerOutput, Service};
 use t3::game::Level;
-use t3::host::{Config, Input, Output, Server, Service};
 
 #[derive(Debug, Arbitrary)]
 enum Step<'a> {
@@ -20,12 +21,12 @@ enum Step<'a> {
 
 fn check_outputs(server: &mut Server, now: Time) {
     if let Some(position) = server.poll_question() {
-        server.handle(now, Input::Answer(&position, &position.legal_moves()[0]));
+        server.handle(now, ServerInput::Answer(&position, &position.legal_moves()[0]));
     }
     while let Some(output) = server.poll_output() {
         let text = match output {
-            Output::Trace(text) | Output::Warning(text) => text,
-            Output::Finished(record) => record.to_string(),
+            ServerOutput::Trace(text) | ServerOutput::Warning(text) => text,
+            ServerOutput::Finished(record) => record.to_string(),
             _ => continue,
         };
         assert!(!text.contains(char::is_control));
@@ -34,7 +35,7 @@ fn check_outputs(server: &mut Server, now: Time) {
 
 libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
     let seconds = |count| Some(Time::from_secs(count));
-    let config = Config {
+    let config = ServerConfig {
         level: Level::Easy,
         max_games: 3,
         bot_after: seconds(10),
@@ -52,27 +53,28 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
             Step::Connect(service) => {
                 clients += 1;
                 let service =
-                    [Service::Text, Service::Tttp, Service::Chess][usize::from(service % 3)];
-                server.handle(now, Input::Connected(clients, service, address(false)));
+                    [&text::SERVICE, &tttp::SERVICE, &chess::SERVICE][usize::from(service % 3)];
+                server.handle(now, ServerInput::Connected(clients, service, address(false)));
             }
             Step::Bytes { client, bytes } => {
-                server.handle(now, Input::Bytes(recent(client), bytes))
+                server.handle(now, ServerInput::Bytes(recent(client), bytes))
             }
             Step::Ints { client, values } => {
                 let bytes = values.map(|value| i32::from(value % 8).to_be_bytes()).concat();
-                server.handle(now, Input::Bytes(recent(client), &bytes));
+                server.handle(now, ServerInput::Bytes(recent(client), &bytes));
             }
-            Step::Close(client) => server.handle(now, Input::Closed(recent(client), None)),
-            Step::Lab { host, bytes } => {
-                server.handle(now, Input::Datagram(Service::Lab, address(host), bytes))
-            }
+            Step::Close(client) => server.handle(now, ServerInput::Closed(recent(client), None)),
+            Step::Lab { host, bytes } => server.handle(
+                now,
+                ServerInput::Datagram(Service::Refereed(&lab::SERVICE), address(host), bytes),
+            ),
             Step::Wait { milliseconds } => now += Time::from_millis(milliseconds.into()),
         }
-        server.handle(now, Input::Tick);
+        server.handle(now, ServerInput::Tick);
         assert!(server.poll_timeout().is_none_or(|deadline| deadline > now), "the loop would spin");
         check_outputs(&mut server, now);
     }
-    server.handle(now, Input::Shutdown);
+    server.handle(now, ServerInput::Shutdown);
     check_outputs(&mut server, now);
     assert_eq!(server.poll_timeout(), None, "something was left behind");
 });

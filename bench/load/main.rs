@@ -14,9 +14,8 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use mio::{Events, Poll, Registry, Token};
-use t3::Time;
-
 use server::Server;
+use t3::Time;
 
 /// So many games have a move under way at once. The others are held open, and take their turn.
 const WINDOW: usize = 16;

@@ -1,6 +1,7 @@
 //! Pairs of TTTP clients that play random moves, and demand every byte of each reply.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io;
+use std::io::{ErrorKind, Read, Write};
 use std::net::SocketAddr;
 
 use mio::net::TcpStream;

@@ -6,11 +6,11 @@ use std::net::{Ipv4Addr, SocketAddr};
 use mio::net::UdpSocket;
 use mio::{Interest, Registry, Token};
 use t3::Time;
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Command, GameEvent, Protocol, Verdict};
+use t3::app::timers::Timers;
 use t3::game::{Kind, Level};
 use t3::link::Config;
-use t3::peer::{Peer, Settings};
-use t3::play::{Command, Event, Protocol, Verdict};
-use t3::timers::Timers;
 
 use crate::{Crowd, server};
 
@@ -31,7 +31,7 @@ impl Callers {
     fn settle(&mut self, now: Time, game: usize) -> io::Result<()> {
         let Caller { socket, peer, .. } = &mut self.callers[game];
         while let Some(event) = peer.poll_event() {
-            if let Event::Ended(end) = event {
+            if let GameEvent::Ended(end) = event {
                 if matches!(end.verdict, Verdict::Abandoned | Verdict::Win) {
                     return Err(io::Error::other(format!("against a perfect bot: {end:?}")));
                 }
@@ -62,7 +62,7 @@ impl Crowd for Callers {
 
     fn make_move(&mut self, now: Time, game: usize) -> io::Result<()> {
         let caller = &mut self.callers[game];
-        let text = caller.peer.table().game.suggest(Level::Random, now.as_nanos() as u64);
+        let text = caller.peer.state().game.suggest(Level::Random, now.as_nanos() as u64);
         caller.peer.command(now, Command::Move(text.expect("it is our turn")));
         caller.is_waiting = true;
         self.settle(now, game)
@@ -75,7 +75,7 @@ impl Crowd for Callers {
             peer.handle_datagram(now, from, &buffer[..length]);
         }
         let is_ready =
-            peer.table().is_our_turn() && peer.stats().confirmed && std::mem::take(is_waiting);
+            peer.state().is_our_turn() && peer.stats().confirmed && std::mem::take(is_waiting);
         self.settle(now, game).map(|()| is_ready.then_some(game))
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use t3::Time;
-use t3::fault::{Faults, Outage, Path};
+use t3::app::faults::{Faults, Outage, Path};
 
 /// IPv4 and UDP.
 pub const HEADER_BYTES: usize = 28;

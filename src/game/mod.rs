@@ -21,8 +21,6 @@ use std::fmt::Debug;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-pub(crate) use chess::pgn;
-
 /// Which game is played.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -71,7 +69,7 @@ pub(crate) struct Info {
     pub how_to_move: &'static str,
     pub example_move: &'static str,
     /// Its computer player answers in microseconds, so it needs no thread.
-    pub thinks_at_once: bool,
+    pub bot_is_instant: bool,
     /// A move names the square it leaves as well as the one it reaches.
     pub moves_pieces: bool,
     parse_move: fn(&str) -> Result<String, IllegalMove>,
@@ -141,6 +139,7 @@ trait Rules: Debug + Send + Sync {
     fn legal_moves(&self) -> Vec<String>;
     /// The moves that look equally best at a level above random.
     fn best_moves(&self, level: Level) -> Vec<String>;
+    fn notation(&self, text: &str) -> Option<String>;
     fn grid(&self, viewer: Side) -> Grid;
     fn boxed_clone(&self) -> Box<dyn Rules>;
 }
@@ -225,6 +224,11 @@ impl Game {
             _ => self.legal_moves(),
         };
         pick(choices, seed)
+    }
+
+    /// A move that could be played next, as books write it: `Nf3` for `g1:f3`.
+    pub(crate) fn notation(&self, text: &str) -> Option<String> {
+        self.rules.notation(text)
     }
 
     pub(crate) fn grid(&self, viewer: Side) -> Grid {

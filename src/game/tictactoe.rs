@@ -10,7 +10,7 @@ pub(super) static INFO: Info = Info {
     marks: ["x", "o"],
     how_to_move: "give a row A to C and a column 1 to 3, such as B2",
     example_move: "B2",
-    thinks_at_once: true,
+    bot_is_instant: true,
     moves_pieces: false,
     parse_move,
     start: || Box::new(Board::default()),
@@ -124,6 +124,10 @@ impl Rules for Board {
         };
         let scored = |square: usize| (NAMES[square].into(), -to_opponent(self.after(square)));
         highest_scoring(self.free_squares().map(scored).collect())
+    }
+
+    fn notation(&self, text: &str) -> Option<String> {
+        Some(text.into())
     }
 
     fn grid(&self, _viewer: Side) -> Grid {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use rand::SeedableRng;
 use rand_chacha::ChaCha20Rng;
 
-use super::connection::Connection;
+use super::delivery::Connection;
 use super::handshake::Handshakes;
-use super::output::Output;
-use super::seat::Seating;
+use super::handshake::takeover::Takeovers;
+use super::queues::Queues;
 use super::{Config, Ending, Event, Reason, SendError, Stats, Transmit, canonical};
 use crate::{Time, earliest};
 
@@ -19,9 +19,9 @@ pub struct Link {
     pub(super) timeout: Option<Duration>,
     pub(super) rng: ChaCha20Rng,
     pub(super) handshakes: Handshakes,
-    pub(super) seating: Seating,
+    pub(super) takeovers: Takeovers,
     pub(super) connection: Option<Connection>,
-    pub(super) output: Output,
+    pub(super) output: Queues,
     pub(super) named_peer: bool,
     /// Once a packet has arrived, no refusal can end the link.
     pub(super) has_met_peer: bool,
@@ -51,9 +51,9 @@ impl Link {
             timeout: config.timeout,
             rng,
             handshakes,
-            seating: Seating::default(),
+            takeovers: Takeovers::default(),
             connection: None,
-            output: Output::default(),
+            output: Queues::default(),
             named_peer,
             has_met_peer: false,
             owes_sync_2: false,

@@ -44,22 +44,11 @@
 //! The link spends spare bandwidth to save time, which suits small, occasional messages. It has
 //! one packet of data in flight and no congestion control, so it is no way to move a large file.
 
-mod call;
-mod closing;
-mod connection;
+mod delivery;
 mod endpoint;
 mod handshake;
-mod liveness;
-mod loss;
-mod messages;
-mod output;
-mod pace;
-mod pairing;
+mod queues;
 mod receive;
-mod roaming;
-mod rtt;
-mod seat;
-mod secret;
 #[doc(hidden)]
 pub mod wire;
 
@@ -67,7 +56,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 pub use endpoint::Link;
-pub use secret::Secret;
+pub use handshake::secret::Secret;
 pub use wire::Reason;
 
 /// The longest message, in bytes.
@@ -226,7 +215,7 @@ enum Dropped {
     #[error("too many key exchanges have failed lately")]
     TooManyGuesses,
     #[error("the present peer may still be there")]
-    SeatUndecided,
+    TakeoverUndecided,
     #[error("refused ({0:?})")]
     TurnedAway(Reason),
 }

@@ -3,10 +3,10 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::connection::Connection;
+use super::delivery::Connection;
 use super::endpoint::Link;
 use super::handshake::Proven;
-use super::seat::{Seat, Seating};
+use super::handshake::takeover::{Takeover, Takeovers};
 use super::wire::{Answer, Datagram, Packet, Reason, Refusal, Sync};
 use super::{Dropped, Ending, Event};
 use crate::Time;
@@ -76,7 +76,7 @@ impl Link {
         if sync.pake.is_some() != self.handshakes.secret.is_some() {
             return self.turn_away(now, from, sync.nonce, Reason::Secret);
         }
-        self.check_seat(now, from, sync.nonce)?;
+        self.check_takeover(now, from, sync.nonce)?;
         self.handshakes.answer_sync_1(now, from, sync, &mut self.rng, &mut self.output)
     }
 
@@ -163,12 +163,12 @@ impl Link {
         Ok(())
     }
 
-    fn check_seat(&mut self, now: Time, from: SocketAddr, nonce: u64) -> Result<(), Dropped> {
+    fn check_takeover(&mut self, now: Time, from: SocketAddr, nonce: u64) -> Result<(), Dropped> {
         let holder = self.connection.as_ref();
-        match holder.map_or(Seat::Free, |holder| self.seating.ask(holder, from, nonce)) {
-            Seat::Free => Ok(()),
-            Seat::Undecided => Err(Dropped::SeatUndecided),
-            Seat::Taken => self.turn_away(now, from, nonce, Reason::Busy),
+        match holder.map_or(Takeover::Free, |holder| self.takeovers.ask(holder, from, nonce)) {
+            Takeover::Free => Ok(()),
+            Takeover::Undecided => Err(Dropped::TakeoverUndecided),
+            Takeover::Taken => self.turn_away(now, from, nonce, Reason::Busy),
         }
     }
 
@@ -200,17 +200,17 @@ impl Link {
 
     fn connect(&mut self, now: Time, proven: &Proven) -> Result<(), Dropped> {
         if self.output.is_full() {
-            return Err(Dropped::SeatUndecided);
+            return Err(Dropped::TakeoverUndecided);
         }
         if !proven.answers_our_call {
-            self.check_seat(now, proven.address, proven.their_nonce)?;
+            self.check_takeover(now, proven.address, proven.their_nonce)?;
         }
         let (peer, first) = (proven.address, proven.first);
         log::info!("connected to {peer}; this side is {}", if first { "first" } else { "second" });
         let pairing = self.handshakes.complete(proven);
         self.connection = Some(Connection::new(now, pairing, first, self.timeout));
         self.owes_sync_2 = proven.answers_our_call && !proven.was_answered;
-        (self.seating, self.refused, self.call_ends_at) = (Seating::default(), None, None);
+        (self.takeovers, self.refused, self.call_ends_at) = (Takeovers::default(), None, None);
         self.output.event(Event::Connected { peer, first });
         Ok(())
     }

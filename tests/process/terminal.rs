@@ -137,7 +137,7 @@ fn a_terminal_that_closes_leaves_the_game_to_be_resumed() {
 #[test]
 fn the_terminal_is_restored_after_a_panic() {
     if std::env::var_os("T3_TEST_PANIC").is_some() {
-        let _full_screen = t3::net::terminal::FullScreen::enter().unwrap();
+        let _full_screen = t3::app::os::terminal::FullScreen::enter().unwrap();
         // On another thread, so that nothing unwinds through the guard.
         return std::thread::spawn(|| panic!("on purpose")).join().unwrap();
     }

@@ -1,10 +1,10 @@
 //! Addresses that mislead, and datagrams that must change nothing.
 
-use t3::Time;
+use t3::app::session::{Command, Exit, Protocol};
 use t3::game::Side;
 use t3::link::wire::{Refusal, Sync, with_checksum};
-use t3::link::{self, Config, Link, Reason};
-use t3::play::{Command, Exit, Protocol};
+use t3::link::{Config, Link, Reason};
+use t3::{Time, link};
 
 use crate::world::{SECOND, World, address, stranger};
 

@@ -1,7 +1,7 @@
 //! Each special rule of chess, played from one peer to the other.
 
+use t3::app::session::{Command, Exit, Verdict};
 use t3::game::{Game, Kind, Level};
-use t3::play::{Command, Exit, Verdict};
 
 use crate::world::{SECOND, World};
 
@@ -34,8 +34,8 @@ fn after(moves: &str) -> World {
 
 /// What the side to move may play, as the peer that only received the last move has it.
 fn may_play(world: &World, text: &str) -> bool {
-    let mover = world.hosts.iter().find(|host| host.peer().table().is_our_turn()).unwrap();
-    mover.peer().table().game.legal_moves().iter().any(|legal| legal == text)
+    let mover = world.hosts.iter().find(|host| host.peer().state().is_our_turn()).unwrap();
+    mover.peer().state().game.legal_moves().iter().any(|legal| legal == text)
 }
 
 #[test]

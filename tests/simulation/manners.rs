@@ -1,8 +1,8 @@
 //! Silence, politeness and the ending.
 
 use t3::Time;
+use t3::app::session::{Command, Exit, Protocol, Verdict};
 use t3::link::wire::Sync;
-use t3::play::{Command, Exit, Protocol, Verdict};
 
 use crate::world::{Host, MILLISECOND, SECOND, World, stranger};
 

@@ -1,11 +1,11 @@
 //! A peer whose link works and whose messages do not.
 
-use t3::Time;
+use t3::app::protocol::peer::message::{Hello, Message};
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Exit, GameEvent, Protocol, Series};
 use t3::game::{Kind, Side};
-use t3::link::{self, Config, Link};
-use t3::peer::message::{Hello, Message};
-use t3::peer::{Peer, Settings};
-use t3::play::{Event, Exit, Protocol, Series};
+use t3::link::{Config, Link};
+use t3::{Time, link};
 
 use crate::world::address;
 
@@ -31,7 +31,7 @@ fn honest_peer() -> Peer {
     Peer::new(Time::ZERO, Config::listening(), settings, [1; 32])
 }
 
-fn receive(messages: &[Message]) -> (Option<Exit>, Vec<Event>, Message) {
+fn receive(messages: &[Message]) -> (Option<Exit>, Vec<GameEvent>, Message) {
     connect_and_send(&mut honest_peer(), 2, messages)
 }
 
@@ -40,7 +40,7 @@ fn connect_and_send(
     honest: &mut Peer,
     seed: u8,
     messages: &[Message],
-) -> (Option<Exit>, Vec<Event>, Message) {
+) -> (Option<Exit>, Vec<GameEvent>, Message) {
     let (now, [theirs, ours]) = (Time::ZERO, ["10.0.0.2:1", "10.0.0.1:1"].map(address));
     let (mut rogue, mut heard) = (Link::new(now, Config::calling([ours]), [seed; 32]), Vec::new());
     for _ in 0..10 {
@@ -61,7 +61,7 @@ fn connect_and_send(
         }
     }
     let events = std::iter::from_fn(|| honest.poll_event()).collect();
-    (honest.table().exit, events, Message::decode(&heard).unwrap())
+    (honest.state().exit, events, Message::decode(&heard).unwrap())
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn each_breach_is_status_4_and_both_sides_learn_what_it_was() {
     for (messages, what) in breaches {
         let (exit, events, told) = receive(&messages);
         assert_eq!(exit, Some(Exit::PeerAtFault), "{what}");
-        let says_it = |event: &Event| matches!(event, Event::Ended(end) if end.detail.as_ref().unwrap().contains(what));
+        let says_it = |event: &GameEvent| matches!(event, GameEvent::Ended(end) if end.detail.as_ref().unwrap().contains(what));
         assert!(events.iter().any(says_it), "{what}: {events:?}");
         assert!(matches!(told, Message::Quit { complaint: true, text } if text.contains(what)));
     }
@@ -101,9 +101,9 @@ fn a_name_is_escaped_and_an_unknown_message_is_skipped() {
     let (exit, events, _) = receive(&[fresh(), Message::Unknown(200), a_move(1, "A1")]);
     assert_eq!(exit, None);
     assert!(
-        matches!(&events[0], Event::Started(start) if start.peer_name.as_deref() == Some(r"\u{1b}[2JEve"))
+        matches!(&events[0], GameEvent::Started(start) if start.peer_name.as_deref() == Some(r"\u{1b}[2JEve"))
     );
-    assert!(events.iter().any(|event| matches!(event, Event::Turn)));
+    assert!(events.iter().any(|event| matches!(event, GameEvent::Turn)));
 }
 
 #[test]
@@ -113,6 +113,6 @@ fn a_peer_that_reconnects_in_mid_game_may_be_ahead_only_by_its_own_move() {
         connect_and_send(&mut honest, 2, &[fresh()]);
         let again = hello("tictactoe", Some(Side::First), moves.split(' ').count() as u16);
         assert_eq!(connect_and_send(&mut honest, 3, &[again, history(moves)]).0, exit);
-        assert_eq!(honest.table().is_our_turn(), exit.is_none());
+        assert_eq!(honest.state().is_our_turn(), exit.is_none());
     }
 }

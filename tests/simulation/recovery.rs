@@ -1,9 +1,10 @@
 //! Restarts, new addresses, outages, second callers and secrets.
 
+use t3::app::session::{Command, Exit};
 use t3::game::Side;
+use t3::link;
 use t3::link::wire::{Datagram, Refusal};
-use t3::link::{self, Config, Ending, Link, Reason, Secret};
-use t3::play::{Command, Exit};
+use t3::link::{Config, Ending, Link, Reason, Secret};
 
 use crate::world::{Host, MILLISECOND, SECOND, World, address, stranger};
 

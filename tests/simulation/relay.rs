@@ -1,8 +1,8 @@
 //! The relay's faults that take time, or many datagrams, to measure.
 
 use t3::Time;
-use t3::fault::{Faults, Outage};
-use t3::relay::{Config, Direction, Relay};
+use t3::app::faults::proxy::{Direction, Proxy, ProxyConfig};
+use t3::app::faults::{Faults, Outage};
 
 #[test]
 fn outages_delay_reordering_and_corruption_match_their_flags() {
@@ -17,7 +17,7 @@ fn outages_delay_reordering_and_corruption_match_their_flags() {
         ..Faults::default()
     };
     let mut relay =
-        Relay::new(&Config { faults, seed: 1, only: None, idle: ms(1000), max_callers: 1 });
+        Proxy::new(&ProxyConfig { faults, seed: 1, only: None, idle: ms(1000), max_callers: 1 });
     let (caller, way) = ("127.0.0.1:1".parse().unwrap(), Direction::ToTarget);
     let (mut prompt, mut late, mut corrupted) = (0.0, 0.0, 0.0);
     for number in 0..50_000 {

@@ -7,10 +7,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::SocketAddr;
 
 use t3::Time;
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Command, Exit, Protocol, Verdict};
 use t3::game::Kind;
 use t3::link::Config;
-use t3::peer::{Peer, Settings};
-use t3::play::{Command, Exit, Protocol, Verdict};
 
 use crate::world::address;
 
@@ -97,8 +97,8 @@ impl State {
     /// Runs on a perfect network until `moves` have been made and acknowledged, or both have left.
     fn heal(&mut self, moves: usize) {
         for _ in 0..10_000 {
-            let made = |peer: &Peer| peer.table().game.moves().len();
-            let mover = self.peers.iter().position(|p| p.table().is_our_turn() && made(p) < moves);
+            let made = |peer: &Peer| peer.state().game.moves().len();
+            let mover = self.peers.iter().position(|p| p.state().is_our_turn() && made(p) < moves);
             let timers =
                 (0..2).filter_map(|index| Some((self.peers[index].poll_timeout()?, index)));
             if !self.in_flight.is_empty() {
@@ -120,8 +120,8 @@ impl State {
     }
 
     fn check(&self) {
-        let [a, b] = self.peers.each_ref().map(Peer::table);
-        if [a, b].iter().all(|table| table.is_playing() || table.series.played() > 0) {
+        let [a, b] = self.peers.each_ref().map(Peer::state);
+        if [a, b].iter().all(|state| state.is_playing() || state.series.played() > 0) {
             assert_ne!(a.side, b.side, "two x or none");
         }
         if a.series.played() > 0 && b.series.played() > 0 {
@@ -147,7 +147,7 @@ fn explore(mut start: State, budget: usize) -> (usize, Vec<Verdict>) {
         format!("{state:?}").hash(&mut hasher);
         if seen.insert(hasher.finish()) {
             state.check();
-            let series = state.peers[0].table().series;
+            let series = state.peers[0].state().series;
             score = [score[0] + series.wins, score[1] + series.losses];
             to_visit.extend(state.successors());
             state.check_can_finish();

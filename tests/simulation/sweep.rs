@@ -9,9 +9,9 @@ use std::time::Duration;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use t3::fault::{Faults, Outage};
+use t3::app::faults::{Faults, Outage};
+use t3::app::session::{Command, Exit};
 use t3::game::Kind;
-use t3::play::{Command, Exit};
 
 use crate::world::{Host, MILLISECOND, SECOND, World, stranger};
 
@@ -178,10 +178,10 @@ fn check_safety(world: &World) {
             continue;
         };
         assert_eq!(our_start.side, their_start.side.other(), "exactly one side is x");
-        if let (Some(our_winner), Some(their_winner)) =
-            (our_end.verdict.winner(our_start.side), their_end.verdict.winner(their_start.side))
-        {
-            assert_eq!((our_winner, our_end.reason), (their_winner, their_end.reason));
+        let (our_result, their_result) =
+            (our_end.verdict.result(our_start.side), their_end.verdict.result(their_start.side));
+        if our_result.is_finished() && their_result.is_finished() {
+            assert_eq!((our_result, our_end.reason), (their_result, their_end.reason));
             assert_eq!(
                 (&our_end.moves, our_end.series),
                 (&their_end.moves, their_end.series.reversed())

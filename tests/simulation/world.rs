@@ -6,11 +6,11 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use t3::Time;
-use t3::fault::{Faults, Path};
+use t3::app::faults::{Faults, Path};
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Command, End, Exit, GameEvent, Protocol, Start};
 use t3::game::{Kind, Level};
 use t3::link::{Config, Secret, Transmit};
-use t3::peer::{Peer, Settings};
-use t3::play::{Command, End, Event, Exit, Protocol, Start};
 
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const MILLISECOND: Duration = Duration::from_millis(1);
@@ -39,7 +39,7 @@ pub struct Host {
     pub is_muted: bool,
     pub peer: Option<Peer>,
     /// Of the present run.
-    pub events: Vec<Event>,
+    pub events: Vec<GameEvent>,
     pub sent: Vec<(Time, Transmit)>,
     moves_at: Option<Time>,
     path: Path<(SocketAddr, SocketAddr)>,
@@ -53,23 +53,23 @@ impl Host {
     pub fn starts(&self) -> Vec<&Start> {
         self.events
             .iter()
-            .filter_map(|e| if let Event::Started(s) = e { Some(s) } else { None })
+            .filter_map(|e| if let GameEvent::Started(s) = e { Some(s) } else { None })
             .collect()
     }
 
     pub fn ends(&self) -> Vec<&End> {
         self.events
             .iter()
-            .filter_map(|e| if let Event::Ended(e) = e { Some(e) } else { None })
+            .filter_map(|e| if let GameEvent::Ended(e) = e { Some(e) } else { None })
             .collect()
     }
 
     pub fn moves(&self) -> &[String] {
-        self.peer().table().game.moves()
+        self.peer().state().game.moves()
     }
 
     pub fn is_playing(&self) -> bool {
-        self.peer.as_ref().is_some_and(|peer| peer.table().is_playing())
+        self.peer.as_ref().is_some_and(|peer| peer.state().is_playing())
     }
 
     pub fn exit(&self) -> Option<Exit> {
@@ -153,7 +153,7 @@ impl World {
     /// Each move is made by whoever has the turn, and has arrived before the next.
     pub fn play(&mut self, moves: &str) {
         for text in moves.split(' ') {
-            let mover = usize::from(!self.hosts[0].peer().table().is_our_turn());
+            let mover = usize::from(!self.hosts[0].peer().state().is_our_turn());
             self.command(mover, Command::Move(text.into()));
             self.run_for(SECOND / 4);
         }
@@ -207,8 +207,8 @@ impl World {
         let host = &mut self.hosts[index];
         let Some(peer) = &mut host.peer else { return };
         peer.handle_timeout(self.now);
-        if host.moves_at.take_if(|at| *at <= self.now).is_some() && peer.table().is_our_turn() {
-            let text = peer.table().game.suggest(Level::Random, self.rng.random()).unwrap();
+        if host.moves_at.take_if(|at| *at <= self.now).is_some() && peer.state().is_our_turn() {
+            let text = peer.state().game.suggest(Level::Random, self.rng.random()).unwrap();
             peer.command(self.now, Command::Move(text));
         }
         self.settle(index);
@@ -218,7 +218,7 @@ impl World {
         let host = &mut self.hosts[index];
         let Some(peer) = &mut host.peer else { return };
         while let Some(event) = peer.poll_event() {
-            if let (Event::Turn, Some(most)) = (&event, host.thinks) {
+            if let (GameEvent::Turn, Some(most)) = (&event, host.thinks) {
                 host.moves_at = Some(self.now + most.mul_f64(self.rng.random()));
             }
             host.events.push(event);

@@ -1,6 +1,7 @@
 //! KCP in its fastest mode, with a lower floor on its timeout, and flushed after every input.
 
-use std::io::{self, Write};
+use std::io;
+use std::io::Write;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 

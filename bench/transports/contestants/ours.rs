@@ -1,10 +1,10 @@
 //! t3's link alone, and the whole peer with its greeting and numbered moves. Both as they ship.
 
-use t3::Time;
+use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::session::{Command, GameEvent, Protocol};
 use t3::game::Kind;
-use t3::link::{self, Config, Link, PATIENCE};
-use t3::peer::{Peer, Settings};
-use t3::play::{Command, Event, Protocol};
+use t3::link::{Config, Link, PATIENCE};
+use t3::{Time, link};
 
 use super::{Endpoint, address, seed_bytes};
 
@@ -84,7 +84,7 @@ impl Endpoint for Ours<Peer> {
 
     fn poll_message(&mut self) -> Option<Vec<u8>> {
         std::iter::from_fn(|| self.inner.poll_event()).find_map(|event| match event {
-            Event::Moved { by, text, .. } if by as usize != self.side => Some(text.into()),
+            GameEvent::Moved { by, text, .. } if by as usize != self.side => Some(text.into()),
             _ => None,
         })
     }
@@ -100,7 +100,7 @@ impl Endpoint for Ours<Peer> {
     }
 
     fn is_connected(&self) -> bool {
-        self.inner.table().is_playing()
+        self.inner.state().is_playing()
     }
 
     fn is_done(&self) -> bool {

@@ -1,7 +1,6 @@
 //! Chess: `cozy-chess` moves the pieces, and the draws that it leaves out are added here.
 
 mod notation;
-pub(crate) mod pgn;
 mod search;
 
 use cozy_chess::{BitBoard, Board, Color, File, Move, Piece, Rank, Square};
@@ -14,7 +13,7 @@ pub(super) static INFO: Info = Info {
     how_to_move: "give two squares, such as e2:e4; castle with the king's move, e1:g1, \
                   and add n, b or r to promote to less than a queen",
     example_move: "e2:e4",
-    thinks_at_once: false,
+    bot_is_instant: false,
     moves_pieces: true,
     parse_move: notation::parse_typed,
     start: || Box::new(Position::default()),
@@ -121,6 +120,11 @@ impl Rules for Position {
         let depth = if level == Level::Perfect { 4 } else { 2 };
         let scored = search::score_moves(self, depth).into_iter();
         highest_scoring(scored.map(|(m, score)| (notation::write(&self.board, m), score)).collect())
+    }
+
+    fn notation(&self, text: &str) -> Option<String> {
+        let chosen = notation::read(&self.board, text).ok()?;
+        Some(cozy_chess::util::display_san_move(&self.board, chosen).to_string())
     }
 
     fn grid(&self, viewer: Side) -> Grid {

@@ -2,13 +2,13 @@
 
 mod describe;
 mod packet;
+pub(crate) mod reader;
 mod sync;
 
 pub use describe::describe;
-pub use packet::{Body, Content, Header, Kind, Packet};
+pub use packet::{Body, Content, Header, Packet, PacketKind};
+use reader::{Reader, Truncated};
 pub use sync::{Answer, PakeMessage, Proof, Reason, Refusal, Sync};
-
-use crate::reader::{Reader, Truncated};
 
 pub const VERSION: u8 = 1;
 /// Fits the smallest IPv6 path, so nothing is ever fragmented.

@@ -1,7 +1,7 @@
 //! Packets: the datagrams of a connection. The header is always readable; a secret seals the body.
 
+use super::reader::Reader;
 use super::{MAX_DATAGRAM, Malformed, without_checksum};
-use crate::reader::Reader;
 
 pub(super) const IS_PACKET: u8 = 0x80;
 const FROM_FIRST: u8 = 0x40;
@@ -14,7 +14,7 @@ const FIXED_BODY_BYTES: usize = 5;
 const TAG_BYTES: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum PacketKind {
     Ack,
     Ping,
     Data,
@@ -25,7 +25,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Header {
-    pub kind: Kind,
+    pub kind: PacketKind,
     /// The sender won the tie-break, so a packet can stand in for a lost sync-2.
     pub from_first: bool,
     pub sealed: bool,
@@ -61,12 +61,12 @@ impl<'a> Packet<'a> {
         let sealed = flags & SEALED != 0;
         let mut reader = Reader::new(if sealed { bytes } else { without_checksum(bytes)? });
         let kind = match reader.u8()? & KIND_MASK {
-            0 => Kind::Ack,
-            1 => Kind::Ping,
-            2 => Kind::Data,
-            3 => Kind::Close,
-            4 => Kind::Challenge,
-            5 => Kind::Response,
+            0 => PacketKind::Ack,
+            1 => PacketKind::Ping,
+            2 => PacketKind::Data,
+            3 => PacketKind::Close,
+            4 => PacketKind::Challenge,
+            5 => PacketKind::Response,
             _ => return Err(Malformed::UnknownType),
         };
         let header = Header {
@@ -113,14 +113,14 @@ impl Content {
     /// The room for messages in one packet, counting two bytes of length for each.
     pub const MESSAGE_ROOM: usize = MAX_DATAGRAM - HEADER_BYTES - FIXED_BODY_BYTES - 2 - TAG_BYTES;
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> PacketKind {
         match self {
-            Self::Ack => Kind::Ack,
-            Self::Ping => Kind::Ping,
-            Self::Data { .. } => Kind::Data,
-            Self::Close => Kind::Close,
-            Self::Challenge(_) => Kind::Challenge,
-            Self::Response(_) => Kind::Response,
+            Self::Ack => PacketKind::Ack,
+            Self::Ping => PacketKind::Ping,
+            Self::Data { .. } => PacketKind::Data,
+            Self::Close => PacketKind::Close,
+            Self::Challenge(_) => PacketKind::Challenge,
+            Self::Response(_) => PacketKind::Response,
         }
     }
 }
@@ -145,16 +145,16 @@ impl Body {
         bytes
     }
 
-    pub fn decode(kind: Kind, bytes: &[u8]) -> Result<Self, Malformed> {
+    pub fn decode(kind: PacketKind, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let (echo, ack, loss) = (reader.u16()?, reader.u16()?, reader.u8()?);
         let content = match kind {
-            Kind::Ack => Content::Ack,
-            Kind::Ping => Content::Ping,
-            Kind::Close => Content::Close,
-            Kind::Challenge => Content::Challenge(reader.u64()?),
-            Kind::Response => Content::Response(reader.u64()?),
-            Kind::Data => {
+            PacketKind::Ack => Content::Ack,
+            PacketKind::Ping => Content::Ping,
+            PacketKind::Close => Content::Close,
+            PacketKind::Challenge => Content::Challenge(reader.u64()?),
+            PacketKind::Response => Content::Response(reader.u64()?),
+            PacketKind::Data => {
                 let sequence = reader.u16()?;
                 let mut messages = Vec::new();
                 while !reader.rest().is_empty() {

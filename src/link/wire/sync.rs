@@ -2,8 +2,8 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use super::reader::Reader;
 use super::{MAGIC, Malformed, REFUSAL, SYNC_1, SYNC_2, VERSION, with_checksum};
-use crate::reader::Reader;
 
 pub type PakeMessage = [u8; 33];
 pub type Proof = [u8; 16];

@@ -1,0 +1,163 @@
+//! The groups of options that several commands share, and what each comes to.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::values;
+use crate::app::failure::Failure;
+use crate::app::faults::{Faults, Outage};
+use crate::app::os::files::read_phrase;
+use crate::game::Level;
+use crate::link::Secret;
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Game")]
+pub struct Playing {
+    /// Play a series, swapping sides; 0 is until someone quits
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub games: u32,
+
+    /// Your name, as the other side sees it
+    #[arg(long, value_parser = values::name)]
+    pub name: Option<String>,
+
+    #[command(flatten)]
+    pub computer: Computer,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Game")]
+pub struct Computer {
+    /// Let the computer play: random, easy or perfect [default level: perfect]
+    #[arg(long, value_name = "LEVEL", value_parser = values::level(), hide_possible_values = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "perfect")]
+    pub bot: Option<Level>,
+
+    /// Let this UCI chess engine play; in solo, it is the opponent
+    #[arg(long, value_name = "PATH")]
+    pub engine: Option<PathBuf>,
+
+    /// The engine's time for each move
+    #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "200ms")]
+    #[arg(requires = "engine")]
+    pub engine_time: Duration,
+}
+
+impl Computer {
+    pub fn engine(&self) -> Option<(&Path, Duration)> {
+        // UCI takes a time of 0 to mean no limit.
+        self.engine.as_deref().map(|path| (path, self.engine_time.max(Duration::from_millis(1))))
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Output")]
+pub struct Display {
+    /// Full screen, with the mouse and a view of the link
+    #[arg(long, conflicts_with = "json")]
+    pub tui: bool,
+
+    /// One JSON event a line, in place of text
+    #[arg(long)]
+    pub json: bool,
+
+    /// Append each finished chess game to this file
+    #[arg(long, value_name = "FILE")]
+    pub pgn: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Network")]
+pub struct Secrecy {
+    /// Admit only a peer with this phrase, and encrypt; T3_SECRET keeps it out of ps
+    #[arg(long, value_name = "TEXT", conflicts_with = "secret_file", allow_hyphen_values = true)]
+    secret: Option<OsString>,
+
+    /// Read the phrase from a file
+    #[arg(long, value_name = "FILE")]
+    secret_file: Option<PathBuf>,
+}
+
+impl std::fmt::Debug for Secrecy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Secrecy").finish_non_exhaustive()
+    }
+}
+
+impl Secrecy {
+    pub fn is_given(&self) -> bool {
+        self.secret.is_some() || self.secret_file.is_some()
+    }
+
+    pub fn read(&self) -> Result<Option<Secret>, Failure> {
+        let from_environment = || std::env::var_os("T3_SECRET").filter(|text| !text.is_empty());
+        let phrase = match &self.secret_file {
+            Some(path) => Some(read_phrase(path)?),
+            None => self.secret.clone().or_else(from_environment).map(OsString::into_encoded_bytes),
+        };
+        if phrase.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Failure::usage("the secret is empty: give a phrase, or drop the option"));
+        }
+        Ok(phrase.map(Secret::new))
+    }
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Faults")]
+pub struct FaultFlags {
+    /// Lose this share of the datagrams sent: 30% or 0.3
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    loss: Option<f64>,
+
+    /// Send this share twice
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    duplicate: Option<f64>,
+
+    /// Hold this share back, so that later ones overtake
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    reorder: Option<f64>,
+
+    /// Flip a bit in this share
+    #[arg(long, value_name = "RATE", value_parser = values::rate)]
+    corrupt: Option<f64>,
+
+    /// Delay each datagram: 25ms
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    delay: Option<Duration>,
+
+    /// Vary the delay by this much either way
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    jitter: Option<Duration>,
+
+    /// Lose everything in spells of these mean lengths: 100ms/400ms
+    #[arg(long, value_name = "DOWN/UP", value_parser = values::outage)]
+    outage: Option<Outage>,
+
+    /// Repeat an earlier run's faults, and its bot's choices
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl FaultFlags {
+    pub fn faults(&self) -> Faults {
+        Faults {
+            loss: self.loss.unwrap_or_default(),
+            duplicate: self.duplicate.unwrap_or_default(),
+            reorder: self.reorder.unwrap_or_default(),
+            corrupt: self.corrupt.unwrap_or_default(),
+            delay: self.delay.unwrap_or_default(),
+            jitter: self.jitter.unwrap_or_default(),
+            outage: self.outage,
+        }
+    }
+
+    /// The seed and, if it was picked here and matters, a line that tells it.
+    pub fn seed(&self) -> (u64, Option<String>) {
+        let seed = self.seed.unwrap_or_else(|| rand::random::<u32>().into());
+        let is_news = self.seed.is_none() && self.faults().any();
+        (seed, is_news.then(|| format!("The faults use --seed {seed}")))
+    }
+}

@@ -1,0 +1,109 @@
+//! Sets up a player, whichever protocol it is to speak.
+
+use std::io;
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+
+use super::options::{Display, FaultFlags, Playing};
+use super::refuse_if;
+use crate::app::failure::Failure;
+use crate::app::os::pgn_file::PgnFile;
+use crate::app::os::terminal::FullScreen;
+use crate::app::os::{BotWorker, Console, Input, Reactor, terminal};
+use crate::app::run::channel::{Channel, TapConfig};
+use crate::app::run::player::PlayerLoop;
+use crate::app::session::Exit;
+use crate::app::text::escape;
+use crate::app::ui::json::JsonView;
+use crate::app::ui::line_view::{LineView, Style};
+use crate::app::ui::parse::Vocabulary;
+use crate::app::ui::screen::ScreenView;
+use crate::app::ui::{Frontend, Report, Source, View, ViewModel};
+use crate::game::{Kind, Level};
+
+pub struct PlayerSetup<'a> {
+    playing: &'a Playing,
+    display: &'a Display,
+    vocabulary: Vocabulary,
+    pgn: Option<PgnFile>,
+    /// The bot shares the faults' seed, so that a run can be repeated.
+    seed: u64,
+    pub address: Option<SocketAddr>,
+    pub notes: Vec<String>,
+    /// In `solo` the engine is the opponent.
+    pub engine_plays_here: bool,
+}
+
+impl<'a> PlayerSetup<'a> {
+    /// Checks the options, so that a mistake in them is found before anything is sent.
+    pub fn new(
+        playing: &'a Playing,
+        display: &'a Display,
+        vocabulary: Vocabulary,
+    ) -> Result<Self, Failure> {
+        refuse_if(
+            vocabulary.kind != Kind::Chess
+                && (display.pgn.is_some() || playing.computer.engine.is_some()),
+            "--engine and --pgn are for chess: add --game chess, or with join --dialect chess",
+        )?;
+        refuse_if(
+            display.tui && !(terminal::is_capable() && io::stdin().is_terminal()),
+            "--tui needs a terminal for stdin and stdout: run it in one, or drop --tui",
+        )?;
+        let pgn = display.pgn.as_deref().map(PgnFile::open).transpose()?;
+        let notes = Vec::new();
+        Ok(Self {
+            playing,
+            display,
+            vocabulary,
+            pgn,
+            seed: rand::random(),
+            address: None,
+            notes,
+            engine_plays_here: true,
+        })
+    }
+
+    pub fn tap(&mut self, flags: &FaultFlags) -> TapConfig {
+        let (seed, note) = flags.seed();
+        self.seed = seed;
+        self.notes.extend(note);
+        TapConfig { faults: flags.faults(), seed, traces: self.display.tui }
+    }
+
+    fn view(&self, source: Source) -> Box<dyn View> {
+        let (live, colour) = (terminal::is_capable(), terminal::wants_colour());
+        if self.display.tui {
+            Box::new(ScreenView::new(terminal::size(), colour, !io::stderr().is_terminal()))
+        } else if self.display.json {
+            Box::new(JsonView)
+        } else {
+            Box::new(LineView::new(Style { live, colour, prompts: source == Source::Terminal }))
+        }
+    }
+
+    pub fn play(self, reactor: Reactor, channel: impl Channel + 'static) -> Result<Exit, Failure> {
+        let computer = &self.playing.computer;
+        let engine = computer.engine().filter(|_| self.engine_plays_here);
+        let level = computer.bot.or(engine.map(|_| Level::Perfect));
+        let bot =
+            level.map(|level| BotWorker::start(&reactor, level, engine, self.seed)).transpose()?;
+        let typed = if io::stdin().is_terminal() { Source::Terminal } else { Source::Script };
+        let source = if bot.is_some() { Source::Bot } else { typed };
+
+        let model = ViewModel::new(self.vocabulary, self.playing.name.as_deref().map(escape));
+        let mut frontend = Frontend::new(model, self.view(source), source);
+        self.address.into_iter().for_each(|address| frontend.show(Report::Listening(address)));
+        self.notes.into_iter().for_each(|note| frontend.note(note));
+
+        let console = Console::start(&reactor)?;
+        let full_screen = self.display.tui.then(FullScreen::enter).transpose()?;
+        let input = match (&full_screen, source) {
+            (Some(_), _) => Some(Input::keys(&reactor)?),
+            (None, Source::Bot) => None,
+            (None, _) => Some(Input::lines(&reactor)?),
+        };
+        let (channel, pgn) = (Box::new(channel), self.pgn);
+        Ok(PlayerLoop { reactor, console, channel, frontend, input, bot, pgn, full_screen }.run())
+    }
+}

@@ -1,0 +1,163 @@
+//! The values of options. Each error shows the form that is expected.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::app::faults::Outage;
+use crate::app::faults::proxy::Direction;
+use crate::app::protocol::CLIENTS;
+use crate::app::protocol::client::ClientRules;
+use crate::app::protocol::lab::Role;
+use crate::app::session::MAX_NAME_CHARS;
+use crate::game::{Kind, Level};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+const LONGEST_FAULT: Duration = Duration::from_secs(3600);
+
+pub const LEVELS: [(&str, Level); 3] =
+    [("random", Level::Random), ("easy", Level::Easy), ("perfect", Level::Perfect)];
+
+/// Takes one of the names, and gives the value that goes with it.
+pub fn one_of<T, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(choices.map(|(name, _)| name)).try_map(move |given| {
+        let choice = choices.into_iter().find(|&(name, _)| name == given);
+        choice.map(|(_, value)| value).ok_or("there is no such value")
+    })
+}
+
+pub fn level() -> impl TypedValueParser<Value = Level> {
+    one_of(LEVELS)
+}
+
+pub fn kind() -> impl TypedValueParser<Value = Kind> {
+    one_of(Kind::ALL.map(|kind| (kind.name(), kind)))
+}
+
+pub fn role() -> impl TypedValueParser<Value = Role> {
+    one_of([Role::Accept, Role::Invite].map(|role| (role.word(), role)))
+}
+
+pub fn dialect() -> impl TypedValueParser<Value = &'static ClientRules> {
+    one_of(CLIENTS.map(|rules| (rules.name, rules)))
+}
+
+pub fn direction() -> impl TypedValueParser<Value = Direction> {
+    one_of(Direction::BOTH.map(|direction| (direction.name(), direction)))
+}
+
+pub fn rate(text: &str) -> Result<f64, String> {
+    let percent = text.strip_suffix('%');
+    match (percent.unwrap_or(text).trim().parse::<f64>(), percent) {
+        (Ok(number @ 0.0..=100.0), Some(_)) => Ok(number / 100.0),
+        (Ok(number @ 0.0..=1.0), None) => Ok(number),
+        (Ok(number @ 1.0..=100.0), None) => Err(format!("write {number}% or {}", number / 100.0)),
+        _ => Err("a rate is from 0 to 100%, written as 30% or 0.3".into()),
+    }
+}
+
+/// A short time, where a bare number could as well mean seconds as milliseconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(time) if time <= LONGEST_FAULT => Ok(time),
+        Ok(_) => Err("the most is 1h".into()),
+        Err(_) => Err("write a time with its unit, such as 25ms or 2s".into()),
+    }
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let bare = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
+    match bare.or_else(|| humantime::parse_duration(text).ok()) {
+        Some(time) if time <= LONGEST_WAIT => Ok(time),
+        Some(_) => Err("the most is ten years".into()),
+        None => Err("write a number of seconds, such as 30 or 0.5".into()),
+    }
+}
+
+pub fn outage(text: &str) -> Result<Outage, String> {
+    let spell = |text| duration(text).ok().filter(|&time| time >= Duration::from_millis(1));
+    let spells = text.split_once('/').and_then(|(down, up)| spell(down).zip(spell(up)));
+    let form = "write the mean time down and the mean time up, each 1ms to 1h, such as 100ms/400ms";
+    spells.map(|(down, up)| Outage { down, up }).ok_or(form.into())
+}
+
+pub fn name(text: &str) -> Result<String, String> {
+    match text.chars().count() {
+        1..=MAX_NAME_CHARS => Ok(text.into()),
+        _ => Err(format!("a name has 1 to {MAX_NAME_CHARS} characters")),
+    }
+}
+
+pub fn local_ip(text: &str) -> Result<IpAddr, String> {
+    let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    let ip = if text == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { bare.parse() };
+    let form =
+        "write an IP address of this machine, such as 127.0.0.1 or ::1; --port sets the port";
+    ip.map(|ip: IpAddr| ip.to_canonical()).map_err(|_| form.into())
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Endpoint {
+    pub host: String,
+    pub port: Option<u16>,
+}
+
+pub fn endpoint(text: &str) -> Result<Endpoint, String> {
+    const FORMS: &str = "write HOST, HOST:PORT or [IPv6]:PORT";
+    let is_ipv6 =
+        |host: &str| host.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());
+    let (host, port) = match text.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        Some((host, "")) if is_ipv6(host) => (host, None),
+        Some((host, rest)) if is_ipv6(host) => (host, Some(rest.strip_prefix(':').ok_or(FORMS)?)),
+        _ if is_ipv6(text) => (text, None),
+        _ => text.rsplit_once(':').map_or((text, None), |(host, port)| (host, Some(port))),
+    };
+    let is_stray = |c: char| c.is_whitespace() || c.is_control() || ":/[]@".contains(c);
+    if host.is_empty() || (!is_ipv6(host) && host.contains(is_stray)) {
+        return Err(FORMS.into());
+    }
+    // The resolver would take "4098" or "10.1" for some address that nobody meant.
+    if host.chars().all(|c| c.is_ascii_digit() || c == '.') && host.parse::<Ipv4Addr>().is_err() {
+        return Err(format!("an IPv4 address is four numbers from 0 to 255; {FORMS}"));
+    }
+    let number = |port: &str| port.parse().ok().filter(|&port| port != 0);
+    let port = port.map(|port| number(port).ok_or("a port is a number from 1 to 65535"));
+    Ok(Endpoint { host: host.into(), port: port.transpose()? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_has_two_forms_and_a_bare_percentage_is_shown_both() {
+        assert_eq!([rate("30%"), rate("0.3"), rate("1")], [Ok(0.3), Ok(0.3), Ok(1.0)]);
+        assert_eq!(rate("30"), Err("write 30% or 0.3".into()));
+        assert!(["-1", "101%", "NaN", "inf%", ""].iter().all(|text| rate(text).is_err()));
+    }
+
+    #[test]
+    fn no_time_is_large_enough_to_overflow_a_deadline() {
+        assert_eq!([seconds("0.5"), seconds("500ms")], [0, 1].map(|_| duration("500ms")));
+        assert!(["-1", "NaN", "1e19", "999999years"].iter().all(|text| seconds(text).is_err()));
+        assert!(duration("25").is_err() && duration("2h").is_err() && outage("0s/1s").is_err());
+    }
+
+    #[test]
+    fn an_endpoint_has_a_host_and_perhaps_a_port() {
+        let read = |text| endpoint(text).map(|end| format!("{} {:?}", end.host, end.port));
+        assert_eq!(read("pi.local:7").unwrap(), "pi.local Some(7)");
+        assert_eq!(read("[::1]:7").unwrap(), "::1 Some(7)");
+        assert_eq!(read("::1:7").unwrap(), "::1:7 None");
+        assert_eq!(read("[fe80::1%eth0]").unwrap(), "fe80::1%eth0 None");
+        for bad in ["", ":7", "a:0", "a:65536", "a:", "4098", "10.1", "[::1", "udp://a:7", "a b"] {
+            assert!(read(bad).is_err(), "{bad}");
+        }
+    }
+}

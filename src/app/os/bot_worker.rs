@@ -1,0 +1,79 @@
+//! The computer player. Anything slower than a table look-up runs on a thread of its own.
+
+use std::path::Path;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Duration;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::engine::{Engine, Process};
+use super::reactor::{Reactor, spawn};
+use crate::app::failure::Failure;
+use crate::game::{Game, Level};
+
+/// The position that was asked about, and the move for it.
+type BotAnswer = (Game, Result<String, Failure>);
+
+pub struct BotWorker {
+    level: Level,
+    rng: ChaCha8Rng,
+    questions: SyncSender<(Game, u64)>,
+    answers: Receiver<BotAnswer>,
+    is_busy: bool,
+    _engine: Option<Process>,
+}
+
+impl BotWorker {
+    /// `engine` is a UCI program and its time for each move. After it has failed once, the
+    /// built-in player takes over.
+    pub fn start(
+        reactor: &Reactor,
+        level: Level,
+        engine: Option<(&Path, Duration)>,
+        seed: u64,
+    ) -> Result<Self, Failure> {
+        let started = engine.map(|(path, move_time)| Engine::start(path, move_time));
+        let (mut engine, process) = started.transpose()?.unzip();
+        let (questions, asked) = sync_channel::<(Game, u64)>(1);
+        let (poster, answers) = reactor.mailbox();
+        spawn("thinker", move || {
+            for (position, seed) in asked {
+                let choice = match &mut engine {
+                    Some(engine) => engine.choose(&position),
+                    None => position.suggest(level, seed).ok_or_else(no_move),
+                };
+                engine.take_if(|_| choice.is_err());
+                poster.post((position, choice));
+            }
+        })?;
+        let rng = ChaCha8Rng::seed_from_u64(seed);
+        Ok(Self { level, rng, questions, answers, is_busy: false, _engine: process })
+    }
+
+    pub fn ask(&mut self, position: Game) {
+        self.is_busy = self.questions.try_send((position, self.rng.random())).is_ok();
+    }
+
+    pub fn poll_answer(&mut self) -> Option<BotAnswer> {
+        self.answers.try_recv().ok().inspect(|_| self.is_busy = false)
+    }
+
+    /// The move for `position` once it is ready. Call it again each time the loop wakes.
+    pub fn poll_move(&mut self, position: &Game) -> Result<Option<String>, Failure> {
+        if position.kind().info().bot_is_instant {
+            return Ok(position.suggest(self.level, self.rng.random()));
+        }
+        match self.poll_answer() {
+            Some((_, Err(failure))) => return Err(failure),
+            Some((asked, Ok(text))) if asked.moves() == position.moves() => return Ok(Some(text)),
+            _ if self.is_busy => {}
+            _ => self.ask(position.clone()),
+        }
+        Ok(None)
+    }
+}
+
+fn no_move() -> Failure {
+    Failure::local("the computer was asked to move in a game that is over")
+}

@@ -1,0 +1,22 @@
+//! The outside world: the only code with sockets, files, the clock, signals and threads.
+
+pub mod address;
+mod bot_worker;
+mod console;
+mod engine;
+pub mod files;
+pub mod input;
+pub mod lab_sender;
+pub mod logger;
+pub mod pgn_file;
+mod reactor;
+pub mod socket;
+pub mod tcp_client;
+pub mod tcp_server;
+pub mod terminal;
+
+pub use bot_worker::BotWorker;
+pub use console::Console;
+pub use input::Input;
+pub use reactor::Reactor;
+pub use socket::Udp;

@@ -1,0 +1,107 @@
+//! A peer on a UDP socket, and for `solo` two of them.
+
+use super::{Channel, SOCKET, Tap, TapConfig};
+use crate::app::failure::Failure;
+use crate::app::os::socket::{BATCH, RECEIVE_BUFFER};
+use crate::app::os::{BotWorker, Reactor, Udp};
+use crate::app::protocol::lab;
+use crate::app::protocol::peer::Peer;
+use crate::app::session::{Command, Protocol};
+use crate::link::wire::describe;
+use crate::{Time, earliest};
+
+pub struct PeerChannel {
+    peer: Peer,
+    socket: Udp,
+    tap: Tap,
+    buffer: Vec<u8>,
+}
+
+impl PeerChannel {
+    /// `direction` keeps apart the luck of two channels that have one seed.
+    pub fn new(
+        reactor: &Reactor,
+        mut socket: Udp,
+        peer: Peer,
+        tap: TapConfig,
+        direction: u8,
+    ) -> Result<Self, Failure> {
+        socket.register(reactor, SOCKET)?;
+        let tap = Tap::new(tap, direction, describe);
+        Ok(Self { peer, socket, tap, buffer: vec![0; RECEIVE_BUFFER] })
+    }
+}
+
+impl Channel for PeerChannel {
+    fn protocol(&mut self) -> &mut dyn Protocol {
+        &mut self.peer
+    }
+
+    fn tap(&mut self) -> &mut Tap {
+        &mut self.tap
+    }
+
+    fn receive(&mut self, now: Time, _is_backed_up: bool) -> bool {
+        (0..BATCH).all(|_| {
+            let Some((from, bytes)) = self.socket.receive(&mut self.buffer) else { return false };
+            self.tap.on_received(now, from, bytes);
+            if self.peer.link().peer().is_none()
+                && let Some(advice) = lab::advice::use_compat(from, bytes)
+            {
+                self.peer.warn(now, advice);
+            }
+            self.peer.handle_datagram(now, from, bytes);
+            true
+        })
+    }
+
+    fn transmit(&mut self, now: Time) -> Result<(), Failure> {
+        while let Some(transmit) = self.peer.poll_transmit(now) {
+            self.tap.send(now, transmit.to, transmit.bytes);
+        }
+        while let Some((to, bytes)) = self.tap.path.poll_arrival(now) {
+            self.socket.send(to, &bytes);
+        }
+        self.tap.warn(self.socket.warning.take());
+        Ok(())
+    }
+}
+
+pub struct SoloChannel {
+    pub ours: PeerChannel,
+    pub theirs: PeerChannel,
+    pub opponent: BotWorker,
+}
+
+impl Channel for SoloChannel {
+    fn protocol(&mut self) -> &mut dyn Protocol {
+        self.ours.protocol()
+    }
+
+    fn tap(&mut self) -> &mut Tap {
+        self.ours.tap()
+    }
+
+    fn receive(&mut self, now: Time, is_backed_up: bool) -> bool {
+        self.theirs.receive(now, is_backed_up) | self.ours.receive(now, is_backed_up)
+    }
+
+    fn transmit(&mut self, now: Time) -> Result<(), Failure> {
+        let peer = &mut self.theirs.peer;
+        peer.handle_timeout(now);
+        while peer.state().is_our_turn()
+            && self.ours.peer.state().exit.is_none()
+            && let Some(text) = self.opponent.poll_move(&peer.state().game)?
+        {
+            peer.command(now, Command::Move(text));
+        }
+        while peer.poll_event().is_some() {}
+        self.theirs.tap.reports.clear();
+        self.theirs.transmit(now).and_then(|()| self.ours.transmit(now))
+    }
+
+    fn poll_timeout(&mut self) -> Option<Time> {
+        let theirs = [self.theirs.poll_timeout(), self.theirs.tap.poll_timeout()];
+        earliest(theirs.into_iter().chain([self.ours.poll_timeout()]))
+    }
+}

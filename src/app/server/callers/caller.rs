@@ -1,0 +1,137 @@
+//! One `t3` that called the server: an ordinary listening peer, played by the bot.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+
+use crate::app::protocol::peer::{Peer, Settings};
+use crate::app::server::{GameRecord, Participant, ServerConfig, ServerOutput, Service};
+use crate::app::session::{Clock, Command, End, GameEvent, GameResult, Protocol, reason};
+use crate::game::{Game, Side};
+use crate::{Time, earliest, link};
+
+pub(super) struct Caller {
+    pub peer: Peer,
+    pub address: SocketAddr,
+    /// Tells one run of its program from the next.
+    pub nonce: u64,
+    /// Set once it has proved its address.
+    pub connection: Option<u32>,
+    pub is_playing: bool,
+    /// Since when the bot has owed a move that takes real thought.
+    pub thinking_since: Option<Time>,
+    /// The bot's side, while a game is under way.
+    side: Option<Side>,
+    /// Only the caller is timed.
+    clock: Option<Clock>,
+    /// Why the server ended the game, and whether the caller loses by it.
+    dismissal: Option<(&'static str, bool)>,
+}
+
+impl Caller {
+    pub fn new(
+        now: Time,
+        address: SocketAddr,
+        nonce: u64,
+        config: &ServerConfig,
+        seed: [u8; 32],
+    ) -> Self {
+        let mut link = link::Config::listening();
+        (link.timeout, link.secret) = (config.timeout, config.secret.clone());
+        let settings = Settings { game: None, games: 0, name: Some("t3 serve".into()) };
+        Self {
+            peer: Peer::new(now, link, settings, seed),
+            address,
+            nonce,
+            connection: None,
+            is_playing: false,
+            thinking_since: None,
+            side: None,
+            clock: None,
+            dismissal: None,
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.peer.exit().is_some()
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        earliest([self.peer.poll_timeout(), self.clock.and_then(|clock| clock.runs_out_at())])
+    }
+
+    pub fn handle_timeout(&mut self, now: Time) {
+        if self.clock.is_some_and(|clock| clock.has_run_out(now)) {
+            self.dismissal = Some((reason::OUT_OF_TIME, true));
+            self.peer.leave(now, "you ran out of time");
+        }
+        self.peer.handle_timeout(now);
+    }
+
+    pub fn dismiss(&mut self, now: Time) {
+        self.dismissal = Some((reason::SHUTDOWN, false));
+        self.peer.leave(now, "the server is shutting down");
+    }
+
+    pub fn answer(&mut self, now: Time, position: &Game, text: &str) {
+        if self.peer.state().game.moves() == position.moves() {
+            self.peer.command(now, Command::Move(text.into()));
+        }
+    }
+
+    /// Plays the bot's move if one is due, and passes on all that the peer has to say.
+    pub fn settle(
+        &mut self,
+        now: Time,
+        config: &ServerConfig,
+        seed: u64,
+        out: &mut VecDeque<ServerOutput>,
+    ) {
+        let link = self.peer.link();
+        self.address = link.peer().unwrap_or(self.address);
+        self.nonce = link.peer_nonce().unwrap_or(self.nonce);
+        self.connection = link.connection_id();
+        let state = self.peer.state();
+        if state.is_our_turn()
+            && state.game.kind().info().bot_is_instant
+            && let Some(text) = state.game.suggest(config.level, seed)
+        {
+            // The caller's clock stopped with its own move, a moment ago.
+            self.run_clock(now, false);
+            self.peer.command(now, Command::Move(text));
+            return self.settle(now, config, seed.wrapping_add(1), out);
+        }
+        while let Some(event) = self.peer.poll_event() {
+            match event {
+                GameEvent::Started(start) => {
+                    (self.side, self.clock) = (Some(start.side), config.clock.map(Clock::new));
+                }
+                GameEvent::Ended(end) => out.extend(self.record(end).map(ServerOutput::Finished)),
+                GameEvent::Note(text) => log::info!("{}: {text}", self.address),
+                _ => {}
+            }
+        }
+        let state = self.peer.state();
+        let (bots_turn, playing) = (state.is_our_turn(), state.is_playing());
+        self.is_playing = self.connection.is_some() && state.exit.is_none();
+        self.thinking_since = bots_turn.then(|| self.thinking_since.unwrap_or(now));
+        self.run_clock(now, playing && !bots_turn);
+        out.extend(std::iter::from_fn(|| self.peer.poll_transmit(now)).map(ServerOutput::ToPeer));
+    }
+
+    fn run_clock(&mut self, now: Time, running: bool) {
+        let side = self.side.filter(|_| running).map(Side::other);
+        self.clock.iter_mut().for_each(|clock| clock.run_for(now, side));
+    }
+
+    fn record(&mut self, end: End) -> Option<GameRecord> {
+        let (side, state) = (self.side.take()?, self.peer.state());
+        let mut players = <[Participant; 2]>::default();
+        players[side.other() as usize] =
+            Participant { address: Some(self.address), name: state.peer_name.clone() };
+        let (reason, forfeits) = self.dismissal.unwrap_or((end.reason, false));
+        let result = if forfeits { GameResult::Won(side) } else { end.verdict.result(side) };
+        let (service, kind) = (Service::Peers, state.game.kind());
+        let detail = end.detail.filter(|_| reason == reason::PROTOCOL_ERROR);
+        Some(GameRecord { service, kind, players, result, reason, detail, moves: end.moves })
+    }
+}

@@ -1,0 +1,242 @@
+//! Every client of the referee. This file passes bytes and requests. `seating` seats the clients
+//! and `rooms` runs their games.
+
+mod rooms;
+mod seating;
+
+use std::collections::{HashMap, VecDeque};
+use std::net::SocketAddr;
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+use rooms::Room;
+
+use super::{ClientId, Participant, ServerConfig, ServerOutput};
+use crate::app::protocol::server_codec::{
+    CodecSetup, Notice, Replies, Request, ServerCodec, ServiceRules,
+};
+use crate::app::session::{GameResult, reason};
+use crate::app::timers::Timers;
+use crate::game::Side;
+use crate::{Time, earliest};
+
+const FULL: &str = "Server is full, try again later";
+const IDLE: &str = "Idle for too long";
+const SHUTTING_DOWN: &str = "Server is shutting down";
+
+type RoomId = u64;
+
+struct Client {
+    codec: Box<dyn ServerCodec>,
+    service: &'static ServiceRules,
+    player: Participant,
+    seat: Option<(RoomId, Side)>,
+    /// When it came, or last lost its seat.
+    unseated_since: Time,
+    /// It is told nothing more, and is removed as soon as its room is not in use.
+    closing: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Timer {
+    Client(ClientId),
+    Room(RoomId),
+}
+
+pub(super) struct Lobby {
+    pub outputs: VecDeque<ServerOutput>,
+    pub other_games: usize,
+    config: ServerConfig,
+    rng: ChaCha8Rng,
+    clients: HashMap<ClientId, Client>,
+    rooms: HashMap<RoomId, Room>,
+    last_room: RoomId,
+    /// For each service, the room whose first player waits for a second.
+    waiting: HashMap<&'static str, RoomId>,
+    timers: Timers<Timer>,
+    /// The rooms that wait for the bot to think, oldest first.
+    questions: Timers<RoomId>,
+    /// Clients that have sent or been told something, and so may have a request.
+    to_serve: VecDeque<ClientId>,
+    shutting_down: bool,
+}
+
+impl Lobby {
+    pub fn new(config: ServerConfig, seed: u64) -> Self {
+        Self {
+            outputs: VecDeque::new(),
+            other_games: 0,
+            config,
+            rng: ChaCha8Rng::seed_from_u64(seed),
+            clients: HashMap::new(),
+            rooms: HashMap::new(),
+            last_room: 0,
+            waiting: HashMap::new(),
+            timers: Timers::default(),
+            questions: Timers::default(),
+            to_serve: VecDeque::new(),
+            shutting_down: false,
+        }
+    }
+
+    pub fn games(&self) -> usize {
+        self.rooms.len()
+    }
+
+    pub fn admit(
+        &mut self,
+        now: Time,
+        id: ClientId,
+        service: &'static ServiceRules,
+        address: SocketAddr,
+    ) {
+        let codec = (service.new_codec)(CodecSetup { client: address, strict: self.config.strict });
+        let player = Participant { address: Some(address), name: None };
+        let client =
+            Client { codec, service, player, seat: None, unseated_since: now, closing: false };
+        self.clients.insert(id, client);
+        if let Some(why) = self.why_no_entry(service) {
+            self.dismiss(id, why);
+        }
+        self.to_serve.push_back(id);
+        self.settle(now);
+    }
+
+    pub fn receive(&mut self, now: Time, id: ClientId, bytes: &[u8]) {
+        if let Some(client) = self.clients.get_mut(&id) {
+            client.codec.receive(now, bytes);
+            self.to_serve.push_back(id);
+            self.settle(now);
+        }
+    }
+
+    /// A lab program has no connection: it is a client for just as long as it has a game.
+    pub fn receive_datagram(
+        &mut self,
+        now: Time,
+        service: &'static ServiceRules,
+        address: SocketAddr,
+        bytes: &[u8],
+    ) {
+        let id = ClientId::Lab(address);
+        if !self.clients.contains_key(&id) {
+            self.admit(now, id, service, address);
+        }
+        self.receive(now, id, bytes);
+        if self.clients.get(&id).is_some_and(|client| client.seat.is_none()) {
+            self.remove(now, id, None);
+        }
+    }
+
+    pub fn disconnect(&mut self, now: Time, id: ClientId, why: Option<&'static str>) {
+        if let Some(client) = self.clients.get_mut(&id) {
+            client.codec.end_of_input();
+            self.serve(now, id);
+            self.remove(now, id, why);
+            self.settle(now);
+        }
+    }
+
+    pub fn handle_timeout(&mut self, now: Time) {
+        while let Some(timer) = self.timers.pop_due(now) {
+            match timer {
+                Timer::Room(room) => self.on_room_timeout(now, room),
+                Timer::Client(id) if self.idle_at(id).is_some_and(|at| now >= at) => {
+                    self.dismiss(id, IDLE);
+                }
+                Timer::Client(id) => self.to_serve.push_back(id),
+            }
+            self.settle(now);
+        }
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        self.timers.next()
+    }
+
+    pub fn shut_down(&mut self, now: Time) {
+        self.shutting_down = true;
+        for room in Vec::from_iter(self.rooms.keys().copied()) {
+            self.referee(now, room, |referee| {
+                referee.rule(GameResult::Unfinished, reason::SHUTDOWN, None)
+            });
+        }
+        for id in Vec::from_iter(self.clients.keys().copied()) {
+            self.dismiss(id, SHUTTING_DOWN);
+        }
+        self.settle(now);
+    }
+
+    fn idle_at(&self, id: ClientId) -> Option<Time> {
+        let client = self.clients.get(&id).filter(|client| client.seat.is_none())?;
+        Some(client.unseated_since + self.config.timeout?)
+    }
+
+    fn settle(&mut self, now: Time) {
+        while let Some(id) = self.to_serve.pop_front() {
+            self.serve(now, id);
+        }
+    }
+
+    /// Acts on all that one client has asked for.
+    fn serve(&mut self, now: Time, id: ClientId) {
+        while let Some(request) = self.with_codec(id, |codec, out| codec.poll_request(now, out)) {
+            let Some(request) = request else { break };
+            self.on_request(now, id, request);
+        }
+        match self.clients.get(&id) {
+            Some(client) if client.closing => self.remove(now, id, None),
+            Some(client) => {
+                let deadline = earliest([client.codec.poll_timeout(), self.idle_at(id)]);
+                self.timers.set(Timer::Client(id), deadline);
+            }
+            None => {}
+        }
+    }
+
+    fn on_request(&mut self, now: Time, id: ClientId, request: Request) {
+        let seat = self.clients.get(&id).and_then(|client| client.seat);
+        match (request, seat.filter(|&(room, _)| self.has_begun(room))) {
+            (Request::Join { name }, _) => self.seat(now, id, name),
+            (Request::Leave(why), _) => self.remove(now, id, why),
+            (request, Some((room, side))) => self.on_request_in_game(now, id, room, side, request),
+            (request, None) => self.on_request_before_game(now, id, request),
+        }
+    }
+
+    /// Calls a client's codec, unless the client is closing, and passes on its replies.
+    fn with_codec<T>(
+        &mut self,
+        id: ClientId,
+        action: impl FnOnce(&mut dyn ServerCodec, &mut Replies) -> T,
+    ) -> Option<T> {
+        let client = self.clients.get_mut(&id).filter(|client| !client.closing)?;
+        let mut replies = Replies::default();
+        let result = action(client.codec.as_mut(), &mut replies);
+        client.closing = replies.close;
+        self.outputs.extend(replies.trace.into_iter().map(ServerOutput::Trace));
+        self.outputs.extend(replies.warnings.iter().map(|text| client.warning(text)));
+        if !replies.bytes.is_empty() {
+            self.outputs.push_back(ServerOutput::Send(id, replies.bytes));
+        }
+        Some(result)
+    }
+
+    fn tell(&mut self, id: ClientId, notice: &Notice) {
+        self.with_codec(id, |codec, replies| codec.tell(notice, replies));
+        if !self.to_serve.iter().rev().take(2).any(|&other| other == id) {
+            self.to_serve.push_back(id);
+        }
+    }
+
+    fn dismiss(&mut self, id: ClientId, why: &'static str) {
+        self.tell(id, &Notice::Dismissed(why));
+        self.with_codec(id, |_, replies| replies.close = true);
+    }
+}
+
+impl Client {
+    fn warning(&self, text: &str) -> ServerOutput {
+        ServerOutput::Warning(format!("{}: {}: {text}", self.service.name, self.player.title()))
+    }
+}

@@ -1,0 +1,43 @@
+//! The game clock: each player's time for a whole game.
+
+use std::time::Duration;
+
+use crate::Time;
+use crate::game::Side;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Clock {
+    left: [Duration; 2],
+    /// Whose time is running, and since when.
+    running: Option<(Side, Time)>,
+}
+
+impl Clock {
+    /// A stopped clock with this much time for each player.
+    pub fn new(each: Duration) -> Self {
+        Self { left: [each; 2], running: None }
+    }
+
+    /// Charges the side that was running, and then runs for `side`. `None` stops the clock.
+    pub fn run_for(&mut self, now: Time, side: Option<Side>) {
+        if let Some((charged, _)) = self.running {
+            self.left[charged as usize] = self.left(now, charged);
+        }
+        self.running = side.map(|side| (side, now));
+    }
+
+    pub fn left(&self, now: Time, side: Side) -> Duration {
+        let running = self.running.filter(|&(running, _)| running == side);
+        let used = running.map_or(Duration::ZERO, |(_, since)| now.saturating_sub(since));
+        self.left[side as usize].saturating_sub(used)
+    }
+
+    /// When the running side will have no time left.
+    pub fn runs_out_at(&self) -> Option<Time> {
+        self.running.map(|(side, since)| since + self.left[side as usize])
+    }
+
+    pub fn has_run_out(&self, now: Time) -> bool {
+        self.runs_out_at().is_some_and(|at| now >= at)
+    }
+}

@@ -1,0 +1,51 @@
+//! What a protocol tells its player.
+
+use super::{Series, Verdict};
+use crate::game::{Game, Side};
+use crate::link::Silence;
+
+#[derive(Debug, Clone)]
+pub enum GameEvent {
+    Started(Start),
+    /// This side's move is due.
+    Turn,
+    Moved {
+        by: Side,
+        text: String,
+        number: usize,
+    },
+    /// Our latest move is on its way, or has been acknowledged.
+    InFlight(bool),
+    Rejected {
+        input: String,
+        reason: String,
+    },
+    Silent(Silence),
+    Restored,
+    Ended(End),
+    /// Part of the game's own output. Already escaped.
+    Say(String),
+    /// A hint or a warning. Already escaped.
+    Note(String),
+}
+
+#[derive(Debug, Clone)]
+pub struct Start {
+    /// Has moves already if it is resumed.
+    pub game: Game,
+    pub side: Side,
+    pub peer: String,
+    pub peer_name: Option<String>,
+    pub series: Series,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct End {
+    pub verdict: Verdict,
+    pub reason: &'static str,
+    /// For an abandoned game: the cause, and what to do next.
+    pub detail: Option<String>,
+    pub moves: Vec<String>,
+    /// With this game counted.
+    pub series: Series,
+}

@@ -1,0 +1,190 @@
+//! Stands between the user and a protocol: decides what is sent when, and keeps the view current.
+
+use super::decode::{Line, LineDecoder};
+use super::parse::Entry;
+use super::queue::InputQueue;
+use super::{Output, Report, ScreenAction, Stage, View, ViewModel, messages};
+use crate::Time;
+use crate::app::session::{Command, GameEvent, NOT_YOUR_TURN, Special};
+
+const MAX_REJECTIONS_IN_A_ROW: usize = 100;
+
+/// Where this side's moves come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Terminal,
+    /// A pipe or a file.
+    Script,
+    Bot,
+}
+
+pub struct Frontend {
+    pub model: ViewModel,
+    pub output: Output,
+    view: Box<dyn View>,
+    source: Source,
+    lines: LineDecoder,
+    queue: InputQueue,
+    input_ended: bool,
+    /// The move that the protocol has neither played nor rejected yet, as it was typed.
+    pending: Option<String>,
+    rejections: usize,
+    leaving: bool,
+}
+
+impl Frontend {
+    pub fn new(model: ViewModel, view: Box<dyn View>, source: Source) -> Self {
+        Self {
+            model,
+            output: Output::default(),
+            view,
+            source,
+            lines: LineDecoder::default(),
+            queue: InputQueue::default(),
+            input_ended: false,
+            pending: None,
+            rejections: 0,
+            leaving: false,
+        }
+    }
+
+    pub fn show(&mut self, report: Report) {
+        self.view.show(&self.model, report, &mut self.output);
+    }
+
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.show(Report::Event(GameEvent::Note(text.into())));
+    }
+
+    pub fn refresh(&mut self, now: Time) -> Option<Time> {
+        self.view.refresh(now, &self.model, &mut self.output)
+    }
+
+    pub fn holds_exit(&self) -> bool {
+        !self.leaving && self.view.holds_exit()
+    }
+
+    pub fn wants_input(&self) -> bool {
+        !self.input_ended && self.queue.has_room()
+    }
+
+    pub fn handle_input(&mut self, bytes: &[u8]) {
+        if self.source == Source::Terminal {
+            self.show(Report::Entered);
+        }
+        self.lines.feed(bytes).iter().for_each(|line| self.enqueue(line));
+    }
+
+    pub fn handle_end_of_input(&mut self) {
+        if let Some(line) = self.lines.finish() {
+            self.enqueue(&line);
+        }
+        self.input_ended = true;
+    }
+
+    /// Tells whether the user pressed Ctrl-C, which raw mode does not turn into a signal.
+    pub fn handle_terminal(&mut self, event: crossterm::event::Event) -> bool {
+        let action = self.view.handle_terminal(&self.model, event);
+        if let Some(ScreenAction::Line(text)) = &action {
+            self.enqueue(&Line::Text(text.clone()));
+        }
+        action == Some(ScreenAction::Interrupt)
+    }
+
+    fn enqueue(&mut self, line: &Line) {
+        for word in self.model.vocabulary.parse(line) {
+            match (self.source, word) {
+                (Source::Script, word) => self.queue.push_scripted(word),
+                (Source::Bot, Entry::Move { typed, .. }) => {
+                    self.reject(typed, "the computer plays this side");
+                }
+                (_, word) => self.queue.push_at_once(word),
+            }
+        }
+    }
+
+    pub fn handle_event(&mut self, now: Time, event: GameEvent) {
+        self.model.apply(now, &event);
+        match event {
+            GameEvent::Rejected { input, reason } => {
+                let pending = self.pending.take();
+                self.model.our_turn |= pending.is_some();
+                return self.reject(pending.unwrap_or(input), &reason);
+            }
+            GameEvent::Moved { by, .. } if by == self.model.side => {
+                (self.pending, self.rejections) = (None, 0);
+            }
+            GameEvent::Turn | GameEvent::Ended(_) => self.pending = None,
+            _ => {}
+        }
+        self.show(Report::Event(event));
+    }
+
+    fn reject(&mut self, input: String, reason: &str) {
+        self.show(Report::Event(GameEvent::Rejected { input, reason: reason.into() }));
+        self.rejections += 1;
+        if self.source != Source::Terminal && self.rejections == MAX_REJECTIONS_IN_A_ROW {
+            self.note(format!("Quitting after {MAX_REJECTIONS_IN_A_ROW} rejections in a row."));
+            self.input_ended = true;
+            self.queue.give_up();
+        }
+    }
+
+    /// The command for a move, whether typed or the bot's.
+    pub fn offer_move(&mut self, typed: String, text: String) -> Command {
+        if std::mem::take(&mut self.model.our_turn) {
+            self.pending = Some(typed);
+        }
+        Command::Move(text)
+    }
+
+    /// Stops taking input, as the program is on its way out.
+    pub fn leave(&mut self) -> Command {
+        (self.leaving, self.input_ended, self.model.our_turn) = (true, true, false);
+        self.queue = InputQueue::default();
+        Command::Quit
+    }
+
+    pub fn poll_command(&mut self) -> Option<Command> {
+        while let Some(word) = self.queue.pop(&self.model) {
+            if let Some(command) = self.act_on(word) {
+                return Some(command);
+            }
+        }
+        let has_run_out = self.input_ended && self.queue.is_empty() && self.model.our_turn;
+        (has_run_out && !self.leaving).then(|| {
+            self.note("The input has ended and a move is due, so this side quits.");
+            self.leave()
+        })
+    }
+
+    fn act_on(&mut self, word: Entry) -> Option<Command> {
+        let (playing, passes_text_on) =
+            (self.model.stage == Stage::Playing, self.model.vocabulary.passes_text_on);
+        match word {
+            Entry::Move { typed, text } if self.model.our_turn || passes_text_on => {
+                return Some(self.offer_move(typed, text));
+            }
+            Entry::Move { typed, .. } => self.reject(typed, NOT_YOUR_TURN),
+            Entry::Resign if playing || passes_text_on => {
+                (self.model.our_turn, self.model.is_resigning) = (false, playing);
+                return Some(Command::Resign);
+            }
+            Entry::Resign => {
+                self.reject("resign".into(), "no game is under way: type quit to leave")
+            }
+            Entry::Quit => return Some(self.leave()),
+            Entry::Special(special) => {
+                // After these two, the referee says who moves next.
+                self.model.our_turn &= !matches!(special, Special::Autoplay | Special::Restart);
+                return Some(Command::Special(special));
+            }
+            Entry::Verbatim(text) => return Some(Command::Verbatim(text)),
+            Entry::Help => self.show(Report::Help(messages::help(&self.model.vocabulary))),
+            Entry::Board => self.show(Report::Board),
+            Entry::Stats => self.show(Report::Stats),
+            Entry::Bad { typed, reason } => self.reject(typed, &reason),
+        }
+        None
+    }
+}

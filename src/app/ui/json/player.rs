@@ -1,0 +1,86 @@
+//! A player's events.
+
+use serde_json::{Value, json};
+
+use super::{line, listening};
+use crate::app::session::{GameEvent, Series};
+use crate::app::ui::{Output, Report, View, ViewModel, messages};
+
+pub struct JsonView;
+
+fn score(series: &Series) -> Value {
+    json!({"wins": series.wins, "losses": series.losses, "draws": series.draws})
+}
+
+fn describe(model: &ViewModel, event: &GameEvent) -> Option<Value> {
+    Some(match event {
+        GameEvent::Started(start) => json!({
+            "event": "start",
+            "mark": model.mark(start.side),
+            "peer": start.peer,
+            "moves": start.game.moves(),
+            "peer_name": start.peer_name,
+            "round": start.series.current(),
+            "score": score(&start.series),
+        }),
+        GameEvent::Turn => json!({"event": "turn"}),
+        GameEvent::Moved { by, text, number } => {
+            json!({"event": "move", "by": model.mark(*by), "move": text, "number": number})
+        }
+        GameEvent::Rejected { input, reason } => {
+            json!({"event": "rejected", "input": input, "reason": reason})
+        }
+        GameEvent::Silent(_) => json!({"event": "link", "state": "silent"}),
+        GameEvent::Restored => json!({"event": "link", "state": "restored"}),
+        GameEvent::Ended(end) => json!({
+            "event": "end",
+            "result": end.verdict.word(),
+            "reason": end.reason,
+            "moves": end.moves,
+            "detail": end.detail,
+            "score": score(&end.series),
+        }),
+        GameEvent::Say(text) => json!({"event": "message", "text": text}),
+        GameEvent::InFlight(_) | GameEvent::Note(_) => return None,
+    })
+}
+
+fn stats(model: &ViewModel) -> Value {
+    let stats = &model.stats;
+    json!({
+        "event": "stats",
+        "sent": stats.sent,
+        "received": stats.received,
+        "resent": stats.resent,
+        "dropped": stats.dropped,
+        "bytes_sent": stats.bytes_sent,
+        "rtt_ms": stats.round_trip.map(messages::milliseconds),
+        "confirmed": stats.confirmed,
+        "injected_losses": model.injected_losses,
+    })
+}
+
+fn board(model: &ViewModel) -> Value {
+    let rows = model.game.grid(model.side).rows;
+    let rows = rows.iter().map(|row| row.iter().map(|cell| cell.symbol).collect::<String>());
+    json!({"event": "board", "rows": Vec::from_iter(rows), "moves": model.game.moves()})
+}
+
+impl View for JsonView {
+    fn show(&mut self, model: &ViewModel, report: Report, output: &mut Output) {
+        let (value, warn) = match report {
+            Report::Event(event) => (describe(model, &event), messages::warn(&event)),
+            Report::Listening(address) => (Some(listening(address)), None),
+            Report::Board => (Some(board(model)), None),
+            Report::Stats | Report::Exiting => (Some(stats(model)), None),
+            Report::Help(text) | Report::Log(text) => (None, Some(text)),
+            Report::Entered | Report::Datagram(_) | Report::Finished => (None, None),
+        };
+        if let Some(value) = value {
+            output.line(line(&value));
+        }
+        if let Some(text) = warn {
+            output.warn(text);
+        }
+    }
+}

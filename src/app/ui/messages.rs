@@ -1,0 +1,114 @@
+//! The words that more than one view uses.
+
+use std::time::Duration;
+
+use super::parse::Vocabulary;
+use super::{Stage, ViewModel};
+use crate::Time;
+use crate::app::session::{End, GameEvent, NOT_YOUR_TURN, Series, Special, Verdict};
+use crate::app::text::escape;
+use crate::link::Silence;
+
+pub fn result(model: &ViewModel, end: &End) -> String {
+    let verdict = match end.verdict {
+        Verdict::Win => "You win",
+        Verdict::Loss => "You lose",
+        Verdict::Draw => "Draw",
+        Verdict::Abandoned if model.peer.is_none() => "No game",
+        Verdict::Abandoned => "Game abandoned",
+    };
+    format!("{verdict} ({})", end.reason)
+}
+
+pub fn score(model: &ViewModel, end: &End) -> Option<String> {
+    (!end.series.is_single_game() && model.peer.is_some()).then(|| format!("Score: {}", end.series))
+}
+
+pub fn game_number(series: &Series, number: u32) -> String {
+    match series.length {
+        0 => format!("Game {number}"),
+        length => format!("Game {number} of {length}"),
+    }
+}
+
+pub fn rejection(input: &str, reason: &str) -> String {
+    match reason {
+        NOT_YOUR_TURN => reason.into(),
+        _ => format!("Rejected \"{}\": {reason}", escape(input)),
+    }
+}
+
+/// What an event has to say beside the game: a hint, a warning or the cause of a failure.
+pub fn warn(event: &GameEvent) -> Option<String> {
+    Some(match event {
+        GameEvent::Note(text) => text.clone(),
+        GameEvent::Silent(Silence::NothingArrives) => {
+            "The peer has gone silent. Still trying.".into()
+        }
+        GameEvent::Silent(Silence::PeerCannotHearUs) => {
+            "The peer's datagrams arrive, but ours do not reach it. Still trying.".into()
+        }
+        GameEvent::Restored => "The peer is back.".into(),
+        GameEvent::Ended(end) => format!("t3: {}", end.detail.as_ref()?),
+        _ => return None,
+    })
+}
+
+/// What this side is waiting for. Short, so that it fits one line of a small window.
+pub fn waiting_for(model: &ViewModel) -> String {
+    match (model.unacknowledged(), &model.stage) {
+        (Some(text), _) => format!("{text}* unacknowledged"),
+        _ if model.silence.is_some() => "The peer is silent".into(),
+        _ if model.is_resigning => "Resigning".into(),
+        (_, Stage::Connecting) => "Waiting to start".into(),
+        (_, Stage::Playing) => format!("Waiting for {}", model.mark(model.side.other())),
+        (_, Stage::Ended(_)) => "Waiting for the peer".into(),
+    }
+}
+
+/// The time since `since` as minutes and seconds, and when that next changes.
+pub fn elapsed(now: Time, since: Time) -> (String, Time) {
+    let seconds = now.saturating_sub(since).as_secs();
+    (format!("{}:{:02}", seconds / 60, seconds % 60), since + Duration::from_secs(seconds + 1))
+}
+
+pub fn round_trip(model: &ViewModel) -> String {
+    model.stats.round_trip.map_or("unknown".into(), |time| format!("{:.1} ms", milliseconds(time)))
+}
+
+pub fn milliseconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1000.0
+}
+
+pub fn stats(model: &ViewModel) -> String {
+    let stats = &model.stats;
+    format!(
+        "Sent {} datagrams ({} bytes, {} repeats), received {}, dropped {}; round trip {}",
+        stats.sent,
+        stats.bytes_sent,
+        stats.resent,
+        stats.received,
+        stats.dropped,
+        round_trip(model)
+    )
+}
+
+pub fn help(vocabulary: &Vocabulary) -> String {
+    let special = |&special: &Special| match special {
+        Special::Start => ("start", "begin without the invitation"),
+        Special::Resend => ("resend", "send the last datagram again"),
+        Special::Autoplay => ("autoplay", "let the server finish the game"),
+        Special::Restart => ("restart", "clear the board"),
+        Special::Status => ("status", "ask the server for the result"),
+    };
+    let common = [
+        ("resign, R", "give up this game"),
+        ("quit", "leave without a result"),
+        ("board", "show the board"),
+        ("stats", "show the link's counters"),
+        ("help, ?", "show this list"),
+    ];
+    let commands = common.into_iter().chain(vocabulary.specials.iter().map(special));
+    let list: String = commands.map(|(word, does)| format!("\n  {word:<10} {does}")).collect();
+    format!("To play: {}.{list}", vocabulary.kind.info().how_to_move)
+}

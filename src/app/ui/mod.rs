@@ -1,0 +1,102 @@
+//! The player's front end: input to commands, and events to lines, JSON or a full screen.
+//! It touches no stream itself. The event loop feeds it and writes what it returns.
+
+pub mod decode;
+mod frontend;
+pub mod json;
+pub mod line_view;
+mod messages;
+mod model;
+pub mod parse;
+pub mod pgn;
+mod queue;
+pub mod screen;
+
+use std::net::SocketAddr;
+
+pub use frontend::{Frontend, Source};
+pub use model::{Stage, ViewModel};
+
+use crate::Time;
+use crate::app::session::GameEvent;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Text to be written, in order.
+#[derive(Debug, Default)]
+pub struct Output(pub Vec<(Stream, String)>);
+
+impl Output {
+    fn raw(&mut self, text: impl Into<String>) {
+        self.0.push((Stream::Stdout, text.into()));
+    }
+
+    pub fn line(&mut self, text: impl std::fmt::Display) {
+        self.raw(format!("{text}\n"));
+    }
+
+    pub fn warn(&mut self, text: impl std::fmt::Display) {
+        self.0.push((Stream::Stderr, format!("{text}\n")));
+    }
+}
+
+/// Something for a view to show. The [`Scene`] already reflects it.
+#[derive(Debug)]
+pub enum Report {
+    Event(GameEvent),
+    Listening(SocketAddr),
+    Board,
+    Help(String),
+    Stats,
+    /// The user pressed Enter, which moved the terminal's cursor.
+    Entered,
+    Log(String),
+    Datagram(Traced),
+    /// No more games will be played.
+    Finished,
+    /// The last report.
+    Exiting,
+}
+
+/// One datagram, for the full screen's trace.
+#[derive(Debug, Clone)]
+pub struct Traced {
+    pub at: Time,
+    pub outgoing: bool,
+    pub lost: bool,
+    pub text: String,
+}
+
+/// What a key or a click on the full screen comes to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ScreenAction {
+    /// As if typed in the line interface.
+    Line(String),
+    Interrupt,
+}
+
+pub trait View {
+    fn show(&mut self, model: &ViewModel, report: Report, output: &mut Output);
+
+    /// Brings whatever is live up to date, and returns when to do so again.
+    fn refresh(&mut self, _now: Time, _scene: &ViewModel, _output: &mut Output) -> Option<Time> {
+        None
+    }
+
+    fn handle_terminal(
+        &mut self,
+        _: &ViewModel,
+        _: crossterm::event::Event,
+    ) -> Option<ScreenAction> {
+        None
+    }
+
+    /// The user is still looking at the result.
+    fn holds_exit(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,107 @@
+//! All that the views know, built from the protocol's events.
+
+use super::parse::Vocabulary;
+use crate::Time;
+use crate::app::session::{End, GameEvent, Series, Verdict};
+use crate::game::{Game, Side};
+use crate::link::{Silence, Stats};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stage {
+    Connecting,
+    Playing,
+    Ended(End),
+}
+
+#[derive(Debug, Clone)]
+pub struct ViewModel {
+    pub vocabulary: Vocabulary,
+    pub stage: Stage,
+    pub game: Game,
+    pub side: Side,
+    pub series: Series,
+    /// Both names are already escaped.
+    pub own_name: Option<String>,
+    pub peer_name: Option<String>,
+    /// The peer's address, once a game has begun.
+    pub peer: Option<String>,
+    pub our_turn: bool,
+    /// Our resignation has not ended the game yet.
+    pub is_resigning: bool,
+    pub in_flight: bool,
+    pub silence: Option<Silence>,
+    /// When the present wait or turn began.
+    pub since: Time,
+    pub stats: Stats,
+    /// Datagrams that the fault flags threw away.
+    pub injected_losses: u64,
+}
+
+impl ViewModel {
+    pub fn new(vocabulary: Vocabulary, own_name: Option<String>) -> Self {
+        Self {
+            vocabulary,
+            stage: Stage::Connecting,
+            game: Game::new(vocabulary.kind),
+            side: Side::First,
+            series: Series::of(1),
+            own_name,
+            peer_name: None,
+            peer: None,
+            our_turn: false,
+            is_resigning: false,
+            in_flight: false,
+            silence: None,
+            since: Time::ZERO,
+            stats: Stats::default(),
+            injected_losses: 0,
+        }
+    }
+
+    pub fn apply(&mut self, now: Time, event: &GameEvent) {
+        match event {
+            GameEvent::Started(start) => {
+                (self.stage, self.our_turn, self.since) = (Stage::Playing, false, now);
+                (self.game, self.side, self.series) =
+                    (start.game.clone(), start.side, start.series);
+                (self.peer, self.peer_name) = (Some(start.peer.clone()), start.peer_name.clone());
+            }
+            GameEvent::Turn => self.our_turn = true,
+            GameEvent::Moved { text, .. } => {
+                // The protocol has checked the move on a board of its own.
+                self.game.play(text).ok();
+                (self.our_turn, self.since) = (false, now);
+            }
+            GameEvent::InFlight(in_flight) => self.in_flight = *in_flight,
+            GameEvent::Silent(silence) => self.silence = Some(*silence),
+            GameEvent::Restored => self.silence = None,
+            GameEvent::Ended(end) => {
+                (self.stage, self.series) = (Stage::Ended(end.clone()), end.series);
+                (self.our_turn, self.is_resigning, self.since) = (false, false, now);
+            }
+            GameEvent::Rejected { .. } | GameEvent::Say(_) | GameEvent::Note(_) => {}
+        }
+    }
+
+    pub fn mark(&self, side: Side) -> &'static str {
+        self.game.kind().mark(side)
+    }
+
+    /// Every game that was to be played has its result.
+    pub fn is_decided(&self) -> bool {
+        let has_result =
+            matches!(&self.stage, Stage::Ended(end) if end.verdict != Verdict::Abandoned);
+        has_result && self.series.is_over()
+    }
+
+    /// Is `square` where the last move began or ended?
+    pub fn was_just_played(&self, square: &str) -> bool {
+        self.game.moves().last().is_some_and(|last| last.contains(square))
+    }
+
+    /// Our latest move, while the peer has not acknowledged it.
+    pub fn unacknowledged(&self) -> Option<&str> {
+        let is_ours = self.in_flight && self.game.turn() != self.side;
+        self.game.moves().last().map(String::as_str).filter(|_| is_ours)
+    }
+}

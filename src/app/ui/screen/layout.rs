@@ -1,0 +1,88 @@
+//! Where each part of the screen goes. Drawing and clicking both use it.
+
+use ratatui::layout::{Position, Rect};
+
+use crate::app::ui::ViewModel;
+
+const SIDEBAR_WIDTH: u16 = 40;
+/// Narrower than this, the board has the window to itself.
+const NARROWEST_WITH_SIDEBAR: u16 = 66;
+const GUTTER: u16 = 2;
+const LABEL_WIDTH: u16 = 2;
+/// Kept free even with no message, so that the board stays put for all but the longest.
+const MESSAGE_ROWS: u16 = 4;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Layout {
+    pub board: Squares,
+    pub sidebar: Option<Rect>,
+    pub status: Rect,
+    pub message: Rect,
+    pub keys: Rect,
+}
+
+/// The board's squares on the screen.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Squares {
+    pub count: u16,
+    /// Of the lines between squares: 1 or 0.
+    pub rule: u16,
+    origin: Position,
+    width: u16,
+    height: u16,
+}
+
+impl Layout {
+    /// `None` if not even the smallest board fits.
+    pub fn new(area: Rect, model: &ViewModel, message: &str) -> Option<Self> {
+        let count = model.game.grid(model.side).rows.len() as u16;
+        let spare_rows = area.height.checked_sub(count + 3)?;
+        let rows_for = |line: &str| line.len() / usize::from(area.width.max(1)) + 1;
+        let wanted = message.lines().map(rows_for).sum::<usize>().try_into().unwrap_or(u16::MAX);
+        let message_rows = (spare_rows / 2).clamp(spare_rows.min(1), MESSAGE_ROWS.max(wanted));
+        let top = area.height - message_rows - 2;
+        let has_sidebar = area.width >= NARROWEST_WITH_SIDEBAR;
+        let sidebar_width = if has_sidebar { SIDEBAR_WIDTH.max(area.width * 2 / 5) } else { 0 };
+        let room =
+            Rect::new(0, 0, area.width - sidebar_width - GUTTER * u16::from(has_sidebar), top);
+        let ruled = !model.game.kind().info().moves_pieces;
+        let fit = |rule| Squares::fit(room, count, rule);
+        Some(Self {
+            board: fit(ruled.into()).or_else(|| fit(0))?,
+            sidebar: has_sidebar
+                .then(|| Rect::new(area.width - sidebar_width, 0, sidebar_width, top)),
+            status: Rect::new(0, top, area.width, 1),
+            message: Rect::new(0, top + 1, area.width, message_rows),
+            keys: Rect::new(0, area.height - 1, area.width, 1),
+        })
+    }
+}
+
+impl Squares {
+    fn fit(room: Rect, count: u16, rule: u16) -> Option<Self> {
+        let most = |space: u16| ((space + rule) / count).checked_sub(rule);
+        let (across, down) = (room.width.checked_sub(LABEL_WIDTH)?, room.height.checked_sub(1)?);
+        // A character is about twice as tall as it is wide.
+        let height = most(down)?.min(most(across)? / 2).min(7);
+        // Between lines, only an odd height has a middle for the mark.
+        let height = height.saturating_sub(rule * (1 - height % 2));
+        let width = most(across)?.min(height * 2 + 1 + 2 * rule);
+        let margin = |space: u16, size: u16| (space + rule - count * (size + rule)) / 2;
+        let origin = Position::new(LABEL_WIDTH + margin(across, width), 1 + margin(down, height));
+        (height > 0).then_some(Self { count, rule, origin, width, height })
+    }
+
+    pub fn rect(&self, row: u16, column: u16) -> Rect {
+        let x = self.origin.x + column * (self.width + self.rule);
+        Rect::new(x, self.origin.y + row * (self.height + self.rule), self.width, self.height)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (u16, u16)> + use<> {
+        let count = self.count;
+        (0..count).flat_map(move |row| (0..count).map(move |column| (row, column)))
+    }
+
+    pub fn at(&self, position: Position) -> Option<(u16, u16)> {
+        self.all().find(|&(row, column)| self.rect(row, column).contains(position))
+    }
+}

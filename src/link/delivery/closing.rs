@@ -1,0 +1,53 @@
+//! The lingering close. A side says "close" once all that it sent is acknowledged, and then stays
+//! to acknowledge repeats until the peer says the same or the line goes quiet.
+
+use std::time::Duration;
+
+use crate::Time;
+
+const QUIET: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub(in crate::link) struct Closing {
+    give_up_at: Time,
+    /// Our first close packet: its number, and when it left.
+    announced: Option<(u32, Time)>,
+    peer_closed: bool,
+    /// Nothing answers the very last packet, so it is sent a few times blindly.
+    farewells_due: usize,
+}
+
+impl Closing {
+    pub fn new(now: Time, patience: Duration) -> Self {
+        let give_up_at = now.saturating_add(patience);
+        Self { give_up_at, announced: None, peer_closed: false, farewells_due: 0 }
+    }
+
+    pub fn hurry(&mut self, now: Time, patience: Duration) {
+        self.give_up_at = self.give_up_at.min(now.saturating_add(patience));
+    }
+
+    pub fn on_peer_closed(&mut self, highest_echoed: u32, copies: usize) {
+        let peer_knows = self.announced.is_some_and(|(number, _)| highest_echoed >= number);
+        if !std::mem::replace(&mut self.peer_closed, true) && !peer_knows {
+            self.farewells_due = copies;
+        }
+    }
+
+    pub fn wants_to_send(&self) -> bool {
+        self.announced.is_none() || self.farewells_due > 0
+    }
+
+    pub fn on_close_sent(&mut self, now: Time, number: u32) {
+        self.announced.get_or_insert((number, now));
+        self.farewells_due = self.farewells_due.saturating_sub(1);
+    }
+
+    pub fn ends_at(&self, last_heard: Time) -> Time {
+        match self.announced {
+            Some((_, sent_at)) if self.peer_closed && self.farewells_due == 0 => sent_at,
+            Some((_, sent_at)) => self.give_up_at.min(sent_at.max(last_heard) + QUIET),
+            None => self.give_up_at,
+        }
+    }
+}

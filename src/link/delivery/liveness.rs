@@ -1,0 +1,95 @@
+//! Is the peer still there? Only a new acknowledgement says so, as one direction may be blocked.
+
+use std::time::Duration;
+
+use super::pace;
+use crate::link::Silence;
+use crate::{Time, earliest};
+
+const KEEPALIVE: Duration = Duration::from_secs(2);
+const SILENT_AFTER: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub(in crate::link) struct Liveness {
+    timeout: Option<Duration>,
+    last_answer: Time,
+    /// Since when we have been asking in vain. Deadlines run from here and not from the last
+    /// answer, so a machine that wakes from sleep asks before it gives up.
+    asking_since: Option<Time>,
+    last_sent: Time,
+    pub last_heard: Time,
+    silent: bool,
+}
+
+impl Liveness {
+    pub fn new(now: Time, timeout: Option<Duration>) -> Self {
+        Self {
+            timeout,
+            last_answer: now,
+            asking_since: None,
+            last_sent: now,
+            last_heard: now,
+            silent: false,
+        }
+    }
+
+    pub fn on_sent(&mut self, now: Time, is_question: bool) {
+        self.last_sent = now;
+        if is_question {
+            self.asking_since.get_or_insert(now);
+        }
+    }
+
+    /// Tells whether this ends a silence.
+    pub fn on_answer(&mut self, now: Time) -> bool {
+        self.last_answer = now;
+        self.asking_since = None;
+        std::mem::take(&mut self.silent)
+    }
+
+    pub fn is_silent(&self) -> bool {
+        self.silent
+    }
+
+    pub fn unanswered_for(&self, now: Time) -> Duration {
+        self.asking_since.map_or(Duration::ZERO, |since| now.saturating_sub(since))
+    }
+
+    pub fn polite(&self, wanted: Time) -> Time {
+        self.asking_since.map_or(wanted, |since| pace::polite(since, self.last_sent, wanted))
+    }
+
+    /// Each side asks often enough for its own timeout, so the two need not agree on one.
+    fn keepalive(&self) -> Duration {
+        self.timeout.map_or(KEEPALIVE, |timeout| KEEPALIVE.min(timeout / 3))
+    }
+
+    pub fn keepalive_at(&self) -> Time {
+        self.last_answer + self.keepalive()
+    }
+
+    fn silent_at(&self) -> Option<Time> {
+        self.asking_since.filter(|_| !self.silent).map(|since| since + SILENT_AFTER)
+    }
+
+    fn lost_at(&self) -> Option<Time> {
+        let start = self.last_answer.max(self.asking_since?.saturating_sub(self.keepalive()));
+        start.checked_add(self.timeout?)
+    }
+
+    pub fn is_lost(&self, now: Time) -> bool {
+        self.lost_at().is_some_and(|deadline| now >= deadline)
+    }
+
+    /// Reports a silence once, when it has lasted long enough.
+    pub fn poll_silence(&mut self, now: Time) -> Option<Silence> {
+        self.silent_at().filter(|&deadline| now >= deadline)?;
+        self.silent = true;
+        let still_heard = self.last_heard + SILENT_AFTER / 2 > now;
+        Some(if still_heard { Silence::PeerCannotHearUs } else { Silence::NothingArrives })
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        earliest([self.silent_at(), self.lost_at()])
+    }
+}

@@ -1,0 +1,101 @@
+//! Calling a peer: sync-1 again and again, or sync-2 while its own sync-1 is fresh.
+
+use std::net::SocketAddr;
+
+use super::pairing::{Offer, Pairing};
+use crate::Time;
+use crate::link::delivery::pace::{polite, sync_gap};
+use crate::link::{Stats, Transmit};
+
+/// How many of the next syncs answer a sync-1 that was heard.
+const ANSWERS: u8 = 5;
+/// Every so often a sync-1 goes out regardless, so that forged syncs cannot divert the call.
+const ALWAYS_SYNC_1_EVERY: usize = 8;
+
+#[derive(Debug, Clone)]
+pub(in crate::link) struct Call {
+    pub offer: Offer,
+    /// When calling a peer that seems to have restarted: the connection that it has forgotten.
+    pub replaces: Option<u32>,
+    targets: Vec<SocketAddr>,
+    /// When the call began, or last heard something new.
+    since: Time,
+    last_sent: Time,
+    due: Time,
+    ticks: usize,
+    sync_1s: usize,
+    next_number: u8,
+    answering: Option<(Pairing, u8)>,
+}
+
+impl Call {
+    pub fn new(now: Time, offer: Offer, targets: Vec<SocketAddr>) -> Self {
+        Self {
+            offer,
+            replaces: None,
+            targets,
+            since: now,
+            last_sent: now,
+            due: now,
+            ticks: 0,
+            sync_1s: 0,
+            next_number: 0,
+            answering: None,
+        }
+    }
+
+    /// NAT may change the port, so only the IP has to match.
+    pub fn names(&self, address: SocketAddr) -> bool {
+        self.targets.iter().any(|target| target.ip() == address.ip())
+    }
+
+    /// Where to send, given a reply from `source`. An address that nobody named has to prove
+    /// itself later, as when the peer roams.
+    pub fn address_for(&self, source: SocketAddr) -> SocketAddr {
+        self.targets.first().copied().filter(|_| !self.names(source)).unwrap_or(source)
+    }
+
+    /// The peer has just started, so the call is worth a fresh burst.
+    pub fn quicken(&mut self, now: Time) {
+        self.since = now;
+        self.due = self.due.min(now + sync_gap(Time::ZERO));
+    }
+
+    pub fn keep_answering(&mut self, pairing: &Pairing) {
+        self.answering = Some((pairing.clone(), ANSWERS));
+    }
+
+    /// All syncs with one nonce share one count.
+    pub fn take_number(&mut self) -> u8 {
+        let number = self.next_number;
+        self.next_number = number.wrapping_add(1);
+        number
+    }
+
+    pub fn poll_timeout(&self, now: Time) -> Time {
+        polite(self.since, self.last_sent, self.due.max(now))
+    }
+
+    pub fn poll_transmit(&mut self, now: Time, stats: &mut Stats) -> Option<Transmit> {
+        if self.poll_timeout(now) > now {
+            return None;
+        }
+        stats.resent += u64::from(self.ticks > 0);
+        self.ticks += 1;
+        self.last_sent = now;
+        self.due = now + sync_gap(now.saturating_sub(self.since));
+        let number = self.take_number();
+        match &mut self.answering {
+            Some((pairing, left @ 1..)) if !self.ticks.is_multiple_of(ALWAYS_SYNC_1_EVERY) => {
+                *left -= 1;
+                pairing.next_number = number;
+                Some(Transmit { to: pairing.address, bytes: pairing.sync_2() })
+            }
+            _ => {
+                let to = self.targets[self.sync_1s.checked_rem(self.targets.len())?];
+                self.sync_1s += 1;
+                Some(Transmit { to, bytes: self.offer.sync_1(number, self.replaces) })
+            }
+        }
+    }
+}

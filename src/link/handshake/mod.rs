@@ -1,0 +1,182 @@
+//! The handshakes under way: our own call, and a bounded list of those that we have answered.
+
+pub(super) mod call;
+pub(super) mod pairing;
+pub(super) mod secret;
+pub(super) mod takeover;
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+
+use call::Call;
+use pairing::{Offer, Pairing};
+use rand_chacha::ChaCha20Rng;
+use secret::Secret;
+
+use super::Dropped;
+use super::queues::Queues;
+use super::wire::{Answer, Packet, Sync};
+use crate::Time;
+
+/// The oldest is forgotten first. A caller that loses its place to a flood just calls again.
+const MAX_PENDING: usize = 128;
+
+#[derive(Debug, Clone)]
+pub(super) struct Handshakes {
+    pub secret: Option<Secret>,
+    /// Boxed, as a server has thousands of links that never call.
+    pub call: Option<Box<Call>>,
+    /// Oldest first.
+    pending: VecDeque<Pairing>,
+}
+
+/// A handshake that the other side has completed.
+#[derive(Debug)]
+pub(super) struct Proven {
+    index: usize,
+    pub first: bool,
+    pub their_nonce: u64,
+    pub address: SocketAddr,
+    pub answers_our_call: bool,
+    /// Have we sent a sync-2 of our own?
+    pub was_answered: bool,
+}
+
+impl Handshakes {
+    pub fn new(secret: Option<Secret>) -> Self {
+        Self { secret, call: None, pending: VecDeque::new() }
+    }
+
+    pub fn start_call(
+        &mut self,
+        now: Time,
+        targets: Vec<SocketAddr>,
+        rng: &mut ChaCha20Rng,
+    ) -> &mut Call {
+        self.call.insert(Call::new(now, Offer::new(self.secret.as_ref(), rng), targets).into())
+    }
+
+    pub fn end_call(&mut self) {
+        if let Some(call) = self.call.take() {
+            self.pending.retain(|pairing| pairing.ours != call.offer.nonce);
+        }
+    }
+
+    pub fn is_our_call(&self, nonce: u64) -> bool {
+        self.call.as_ref().is_some_and(|call| call.offer.nonce == nonce)
+    }
+
+    pub fn is_answered_call(&self, nonce: u64) -> bool {
+        !self.is_our_call(nonce) && self.pending.iter().any(|pairing| pairing.ours == nonce)
+    }
+
+    /// The peer that we are calling gets the call's own nonce, so that two calls that cross make
+    /// one connection. Anyone else gets a nonce of its own, whose echo then proves its address.
+    fn add(
+        &mut self,
+        now: Time,
+        address: SocketAddr,
+        sync: &Sync,
+        rng: &mut ChaCha20Rng,
+    ) -> Result<usize, Dropped> {
+        if self.secret.as_ref().is_some_and(|secret| !secret.allow_guess(now)) {
+            return Err(Dropped::TooManyGuesses);
+        }
+        let pairing = match self.call.as_mut().filter(|call| call.names(address)) {
+            Some(call) => call.offer.pair_with(sync, address)?,
+            None => Offer::new(self.secret.as_ref(), rng).pair_with(sync, address)?,
+        };
+        if self.pending.len() == MAX_PENDING {
+            self.pending.pop_front();
+        }
+        self.pending.push_back(pairing);
+        Ok(self.pending.len() - 1)
+    }
+
+    pub fn answer_sync_1(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        sync: &Sync,
+        rng: &mut ChaCha20Rng,
+        output: &mut Queues,
+    ) -> Result<(), Dropped> {
+        let known = self.pending.iter().position(|p| p.is_with(sync) && p.address == from);
+        let index = known.map_or_else(|| self.add(now, from, sync, rng), Ok)?;
+        let pairing = &mut self.pending[index];
+        pairing.tally.record(sync.number);
+        if let Some(call) = self.call.as_mut().filter(|call| call.offer.nonce == pairing.ours) {
+            call.keep_answering(pairing);
+            if known.is_some() {
+                return Ok(());
+            }
+            call.quicken(now);
+            pairing.next_number = call.take_number();
+        }
+        output.reply(from, pairing.sync_2());
+        Ok(())
+    }
+
+    pub fn check_sync_2(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        sync: &Sync,
+        answer: &Answer,
+        rng: &mut ChaCha20Rng,
+    ) -> Result<Proven, Dropped> {
+        let known = self.find(from, |p| p.ours == answer.echo && p.is_with(sync));
+        let index = match (known, &self.call) {
+            (Some(index), _) => index,
+            (None, Some(call)) if call.offer.nonce == answer.echo => {
+                self.add(now, call.address_for(from), sync, rng)?
+            }
+            _ => return Err(Dropped::Stale),
+        };
+        let pairing = &mut self.pending[index];
+        if !pairing.accepts_proof(answer, sync) {
+            return Err(Dropped::WrongSecret);
+        }
+        pairing.tally.record(sync.number);
+        let first = pairing.are_we_first(answer);
+        Ok(Proven { was_answered: known.is_some(), ..self.proven(index, first) })
+    }
+
+    /// A packet with the right id shows that our sync-2 arrived, and says who is first.
+    pub fn check_packet(&self, from: SocketAddr, packet: &Packet) -> Option<Proven> {
+        let matches = |p: &Pairing| p.incoming_id() == packet.header.id && p.open(packet).is_ok();
+        Some(self.proven(self.find(from, matches)?, !packet.header.from_first))
+    }
+
+    /// Prefers a pairing made at the address that the peer is using now.
+    fn find(&self, from: SocketAddr, matches: impl Fn(&Pairing) -> bool) -> Option<usize> {
+        let found = self.pending.iter().enumerate().filter(|(_, pairing)| matches(pairing));
+        found.max_by_key(|(_, pairing)| pairing.address == from).map(|(index, _)| index)
+    }
+
+    fn proven(&self, index: usize, first: bool) -> Proven {
+        let Pairing { ours, theirs, address, .. } = self.pending[index];
+        let answers_our_call = self.is_our_call(ours);
+        Proven { index, first, their_nonce: theirs, address, answers_our_call, was_answered: true }
+    }
+
+    /// Takes the pairing out. Older ones go too, as a late datagram from an earlier run could
+    /// still prove them; those with the same caller stay, as it may have picked one of them.
+    pub fn complete(&mut self, proven: &Proven) -> Pairing {
+        let mut pairing = self.pending[proven.index].clone();
+        if let Some(call) = self.call.as_mut().filter(|_| proven.answers_our_call) {
+            pairing.next_number = call.take_number();
+        }
+        let mut indices = 0..;
+        self.pending.retain(|other| {
+            let newer = indices.next() > Some(proven.index);
+            other.ours != pairing.ours && (newer || other.theirs == pairing.theirs)
+        });
+        self.end_call();
+        self.pending.shrink_to_fit();
+        if let Some(secret) = &self.secret {
+            secret.refund_guess();
+        }
+        pairing
+    }
+}

@@ -1,0 +1,175 @@
+//! The shared phrase: SPAKE2 turns it into keys, and ChaCha20-Poly1305 seals packets with them.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use chacha20poly1305::aead::{Aead, KeyInit, Payload};
+use chacha20poly1305::{ChaCha20Poly1305, Nonce};
+use hkdf::Hkdf;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha20Rng;
+use sha2::Sha256;
+use spake2::{Ed25519Group, Identity, Password, Spake2};
+
+use crate::Time;
+use crate::link::wire::{Answer, Header, Packet, PakeMessage, Proof};
+
+const IDENTITY: &[u8] = b"t3 version 1";
+const GUESS_INTERVAL: Duration = Duration::from_secs(1);
+const GUESS_BURST: u32 = 8;
+
+/// A phrase that both sides must know.
+///
+/// Each key exchange lets the other side test one guess, so those that fail are limited to a
+/// burst of eight and then one a second. Clones share that allowance, and so must share a clock.
+#[derive(Clone)]
+pub struct Secret {
+    phrase: Arc<[u8]>,
+    /// When all the guesses made so far will have been paid for.
+    paid_at: Arc<Mutex<Time>>,
+}
+
+impl Secret {
+    /// Takes the phrase byte for byte.
+    pub fn new(phrase: impl AsRef<[u8]>) -> Self {
+        Self { phrase: phrase.as_ref().into(), paid_at: Arc::default() }
+    }
+
+    pub(in crate::link) fn allow_guess(&self, now: Time) -> bool {
+        let mut paid_at = self.paid_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let with_this_one = now.max(*paid_at) + GUESS_INTERVAL;
+        let allowed = with_this_one <= now + GUESS_INTERVAL * GUESS_BURST;
+        if allowed {
+            *paid_at = with_this_one;
+        }
+        allowed
+    }
+
+    /// An exchange that succeeded was no guess.
+    pub(in crate::link) fn refund_guess(&self) {
+        let mut paid_at = self.paid_at.lock().unwrap_or_else(PoisonError::into_inner);
+        *paid_at = paid_at.saturating_sub(GUESS_INTERVAL);
+    }
+}
+
+/// Our half of a key exchange.
+#[derive(Clone)]
+pub(in crate::link) struct Exchange {
+    secret: Secret,
+    /// Kept in place of the state, which `finish` uses up: a stale sync must not spoil a call.
+    seed: [u8; 32],
+    pub message: PakeMessage,
+}
+
+impl Exchange {
+    pub fn new(secret: &Secret, rng: &mut ChaCha20Rng) -> Self {
+        let mut exchange = Self { secret: secret.clone(), seed: rng.random(), message: [0; 33] };
+        let (_, message) = exchange.start();
+        exchange.message.copy_from_slice(&message);
+        exchange
+    }
+
+    fn start(&self) -> (Spake2<Ed25519Group>, Vec<u8>) {
+        let (password, identity) = (Password::new(&self.secret.phrase), Identity::new(IDENTITY));
+        let generator = Spake2Generator(ChaCha20Rng::from_seed(self.seed));
+        Spake2::start_symmetric_with_rng(&password, &identity, generator)
+    }
+
+    /// `None` if `message` is not a point on the curve. A wrong phrase just gives other keys.
+    pub fn finish(&self, message: &PakeMessage, ours: u64, theirs: u64) -> Option<Keys> {
+        let shared = self.start().0.finish(message).ok()?;
+        let direction = |from: u64, to: u64| DirectionKeys {
+            packet: derive(&shared, &[b"t3 packet", &from.to_be_bytes(), &to.to_be_bytes()]),
+            proof: derive(&shared, &[b"t3 proof", &from.to_be_bytes(), &to.to_be_bytes()]),
+        };
+        Some(Keys { sending: direction(ours, theirs), receiving: direction(theirs, ours) })
+    }
+}
+
+/// Our generator, behind the older traits that `spake2` asks for.
+struct Spake2Generator(ChaCha20Rng);
+
+impl spake2_rand::CryptoRng for Spake2Generator {}
+
+impl spake2_rand::RngCore for Spake2Generator {
+    fn next_u32(&mut self) -> u32 {
+        self.0.next_u32()
+    }
+
+    fn next_u64(&mut self) -> u64 {
+        self.0.next_u64()
+    }
+
+    fn fill_bytes(&mut self, bytes: &mut [u8]) {
+        self.0.fill_bytes(bytes);
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), spake2_rand::Error> {
+        self.0.fill_bytes(bytes);
+        Ok(())
+    }
+}
+
+fn derive<const N: usize>(key: &[u8], info: &[&[u8]]) -> [u8; N] {
+    let mut output = [0; N];
+    Hkdf::<Sha256>::new(None, key)
+        .expand_multi_info(info, &mut output)
+        .expect("our outputs are far below HKDF's limit");
+    output
+}
+
+#[derive(Clone)]
+struct DirectionKeys {
+    packet: [u8; 32],
+    proof: [u8; 32],
+}
+
+#[derive(Clone)]
+pub(in crate::link) struct Keys {
+    sending: DirectionKeys,
+    receiving: DirectionKeys,
+}
+
+impl Keys {
+    pub fn prove(&self, answer: &Answer) -> Proof {
+        derive(&self.sending.proof, &[&answer.encode()])
+    }
+
+    pub fn verify(&self, answer: &Answer, proof: &Proof) -> bool {
+        let expected: Proof = derive(&self.receiving.proof, &[&answer.encode()]);
+        // One comparison of whole numbers, so the time taken does not tell where they differ.
+        u128::from_be_bytes(expected) == u128::from_be_bytes(*proof)
+    }
+
+    pub fn seal(&self, header: &Header, body: &[u8]) -> Vec<u8> {
+        let clear = header.encode();
+        let sealed = ChaCha20Poly1305::new(&self.sending.packet.into())
+            .encrypt(&nonce(header), Payload { msg: body, aad: &clear })
+            .expect("a datagram is far below the cipher's limit");
+        [clear, sealed].concat()
+    }
+
+    pub fn open(&self, Packet { header, payload }: &Packet) -> Option<Vec<u8>> {
+        ChaCha20Poly1305::new(&self.receiving.packet.into())
+            .decrypt(&nonce(header), Payload { msg: payload, aad: &header.encode() })
+            .ok()
+    }
+}
+
+fn nonce(header: &Header) -> Nonce {
+    let mut nonce = [0; 12];
+    nonce[8..].copy_from_slice(&header.number.to_be_bytes());
+    nonce.into()
+}
+
+macro_rules! never_logged {
+    ($($name:ident),*) => {$(
+        impl fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    )*};
+}
+never_logged!(Secret, Exchange, Keys);
