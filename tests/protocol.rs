@@ -20,7 +20,7 @@ fn peer(now: Time, calls: Option<SocketAddr>, name: &str, secret: Option<&str>, 
     let mut config = Config::calling(calls);
     config.secret = secret.map(Secret::new);
     let name = Some(name.into()).filter(|_| !name.is_empty());
-    Peer::new(now, config, Settings { game: Some(Kind::TicTacToe), games: 1, name }, [seed; 32])
+    Peer::new(now, config, Settings { name, ..Settings::new(Some(Kind::TicTacToe), 1) }, [seed; 32])
 }
 
 impl Exchange {

@@ -43,7 +43,7 @@ fn start(now: Time, side: usize, seed: u8) -> Peer {
     let game = Some(if seed & 2 == 0 { Kind::TicTacToe } else { Kind::Chess });
     let mut key = [seed; 32];
     key[0] = side as u8;
-    Peer::new(now, Config::calling(calls), Settings { game, games: 2, name: None }, key)
+    Peer::new(now, Config::calling(calls), Settings::new(game, 2), key)
 }
 
 /// Takes all that the peer has to send, which must run dry.

@@ -54,7 +54,7 @@ impl Crowd for Callers {
         seed[..8].copy_from_slice(&(game as u64).to_be_bytes());
         let mut socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0).into())?;
         registry.register(&mut socket, Token(game), Interest::READABLE)?;
-        let settings = Settings { game: Some(Kind::TicTacToe), games: 0, name: None };
+        let settings = Settings::new(Some(Kind::TicTacToe), 0);
         let peer = Peer::new(now, Config::calling([server]), settings, seed);
         self.callers.push(Caller { socket, peer, is_waiting: true });
         self.settle(now, game)

@@ -140,6 +140,9 @@ trait Rules: Debug + Send + Sync {
     /// The moves that look equally best at a level above random.
     fn best_moves(&self, level: Level) -> Vec<String>;
     fn notation(&self, text: &str) -> Option<String>;
+    fn could_win(&self, _side: Side) -> bool {
+        true
+    }
     fn grid(&self, viewer: Side) -> Grid;
     fn boxed_clone(&self) -> Box<dyn Rules>;
 }
@@ -229,6 +232,11 @@ impl Game {
     /// A move that could be played next, as books write it: `Nf3` for `g1:f3`.
     pub(crate) fn notation(&self, text: &str) -> Option<String> {
         self.rules.notation(text)
+    }
+
+    /// False if `side` lacks the pieces to win, however badly the other side plays.
+    pub(crate) fn could_win(&self, side: Side) -> bool {
+        self.rules.could_win(side)
     }
 
     pub(crate) fn grid(&self, viewer: Side) -> Grid {

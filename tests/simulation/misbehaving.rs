@@ -27,7 +27,7 @@ fn history(moves: &str) -> Message {
 }
 
 fn honest_peer() -> Peer {
-    let settings = Settings { game: Some(Kind::TicTacToe), games: 1, name: None };
+    let settings = Settings::new(Some(Kind::TicTacToe), 1);
     Peer::new(Time::ZERO, Config::listening(), settings, [1; 32])
 }
 

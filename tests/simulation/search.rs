@@ -35,7 +35,7 @@ impl State {
         let addresses = addresses.map(address);
         let peer = |index: usize| {
             let target = Some(addresses[1 - index]).filter(|_| !one_listens || index == 0);
-            let settings = Settings { game: Some(Kind::TicTacToe), games: 1, name: None };
+            let settings = Settings::new(Some(Kind::TicTacToe), 1);
             let mut config = Config::calling(target);
             config.timeout = None;
             Peer::new(Time::ZERO, config, settings, [index as u8; 32])

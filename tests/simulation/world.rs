@@ -104,7 +104,7 @@ impl World {
                 listens: false,
                 secret: None,
                 timeout: Some(300 * SECOND),
-                settings: Settings { game: Some(Kind::TicTacToe), games: 1, name: None },
+                settings: Settings::new(Some(Kind::TicTacToe), 1),
                 thinks: None,
                 is_muted: false,
                 peer: None,

@@ -20,7 +20,7 @@ pub fn link(side: usize, seed: u64, now: Time) -> Box<dyn Endpoint> {
 }
 
 pub fn peer(side: usize, seed: u64, now: Time) -> Box<dyn Endpoint> {
-    let settings = Settings { game: Some(Kind::TicTacToe), games: 1, name: None };
+    let settings = Settings::new(Some(Kind::TicTacToe), 1);
     let inner =
         Peer::new(now, Config::calling([address(1 - side)]), settings, seed_bytes(side, seed));
     Box::new(Ours { inner, side, ended: false })

@@ -1,16 +1,16 @@
 //! The command line, as clap sees it. The comments here are the text of `--help`.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
-use super::options::{Computer, Display, FaultFlags, Playing, Secrecy};
+use super::join::JoinArgs;
+use super::options::{Display, FaultFlags, Playing, Secrecy};
+use super::relay::RelayArgs;
+use super::serve::ServeArgs;
 use super::values;
 use super::values::Endpoint;
-use crate::app::faults::proxy::Direction;
-use crate::app::protocol::client::ClientRules;
 use crate::app::protocol::lab::Role;
 use crate::game::{Kind, Level};
 
@@ -126,6 +126,20 @@ pub struct UdpOptions {
     pub faults: FaultFlags,
 }
 
+impl UdpOptions {
+    /// The flags that the other player needs too, each after a space.
+    pub fn shared_flags(&self) -> String {
+        let mut flags = String::new();
+        if self.game != Kind::TicTacToe {
+            flags += &format!(" --game {}", self.game.name());
+        }
+        if self.playing.games != 1 {
+            flags += &format!(" --games {}", self.playing.games);
+        }
+        flags
+    }
+}
+
 #[derive(Debug, Args)]
 pub struct SoloArgs {
     /// How well the computer plays
@@ -134,131 +148,4 @@ pub struct SoloArgs {
 
     #[command(flatten)]
     pub options: UdpOptions,
-}
-
-#[derive(Debug, Args)]
-pub struct JoinArgs {
-    /// The referee's name or address
-    #[arg(value_parser = values::endpoint)]
-    pub host: Endpoint,
-
-    /// Its port [default with tttp: 5000]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
-    pub port: Option<u16>,
-
-    /// The referee's protocol
-    #[arg(long, value_parser = values::dialect(), default_value = "text")]
-    pub dialect: &'static ClientRules,
-
-    /// Give up after this much silence; 0 is never
-    #[arg(long, value_name = "SECS", value_parser = values::seconds, default_value = "0")]
-    pub timeout: Duration,
-
-    #[command(flatten)]
-    pub playing: Playing,
-
-    #[command(flatten)]
-    pub display: Display,
-}
-
-#[derive(Debug, Args)]
-pub struct ServeArgs {
-    /// UDP: the bot plays every t3 that calls [default, if no listener is named: 4098]
-    #[arg(long, value_name = "PORT", help_heading = "Listeners")]
-    pub peers: Option<u16>,
-
-    /// UDP: the bot accepts every lab program's invitation; the lab's port is 4097
-    #[arg(long, value_name = "PORT", help_heading = "Listeners")]
-    pub lab: Option<u16>,
-
-    /// TCP: the text referee
-    #[arg(long, value_name = "PORT", help_heading = "Listeners")]
-    pub text: Option<u16>,
-
-    /// TCP: the TTTP referee; its usual port is 5000
-    #[arg(long, value_name = "PORT", help_heading = "Listeners")]
-    pub tttp: Option<u16>,
-
-    /// TCP: the chess referee
-    #[arg(long, value_name = "PORT", help_heading = "Listeners")]
-    pub chess: Option<u16>,
-
-    /// Local address [default: all]
-    #[arg(long, value_name = "ADDR", value_parser = values::local_ip, help_heading = "Network")]
-    pub bind: Option<IpAddr>,
-
-    /// Drop a client that is silent this long when it should speak; 0 is never
-    #[arg(long, value_name = "SECS", value_parser = values::seconds, default_value = "300")]
-    #[arg(help_heading = "Network")]
-    pub timeout: Duration,
-
-    #[command(flatten)]
-    pub secrecy: Secrecy,
-
-    /// Refuse newcomers beyond this many games
-    #[arg(long, value_name = "N", default_value_t = 20_000, help_heading = "Game")]
-    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
-    pub max_games: u32,
-
-    /// A client that is left alone this long gets the bot
-    #[arg(long, value_name = "SECS", value_parser = values::seconds, help_heading = "Game")]
-    pub bot_after: Option<Duration>,
-
-    /// A player's time for a game; out of time loses
-    #[arg(long, value_name = "SECS", value_parser = values::seconds, help_heading = "Game")]
-    pub clock: Option<Duration>,
-
-    #[command(flatten)]
-    pub computer: Computer,
-
-    /// Fail a lab program on whatever a strict one would refuse
-    #[arg(long, requires = "lab", help_heading = "Lab programs")]
-    pub strict: bool,
-
-    /// The port at which lab programs are answered
-    #[arg(long, value_name = "PORT", default_value_t = crate::app::protocol::lab::wire::INVITER_PORT)]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..), help_heading = "Lab programs")]
-    pub lab_reply_port: u16,
-
-    /// One JSON event a line, in place of the console trace
-    #[arg(long, help_heading = "Output")]
-    pub json: bool,
-
-    /// Append each finished chess game to this file
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    pub pgn: Option<PathBuf>,
-}
-
-#[derive(Debug, Args)]
-pub struct RelayArgs {
-    /// The program to relay to: HOST:PORT, or HOST for port 4098
-    #[arg(value_parser = values::endpoint)]
-    pub target: Endpoint,
-
-    /// The port that callers send to; 0 is any free one
-    #[arg(short, long, value_name = "N")]
-    pub port: u16,
-
-    /// Local address [default: all]
-    #[arg(long, value_name = "ADDR", value_parser = values::local_ip)]
-    pub bind: Option<IpAddr>,
-
-    /// Forget a caller after this long without a datagram
-    #[arg(long, value_name = "SECS", value_parser = values::seconds, default_value = "60")]
-    pub idle: Duration,
-
-    /// Ignore new callers beyond this many
-    #[arg(long, value_name = "N", default_value_t = 1000)]
-    pub max_callers: usize,
-
-    /// Print the address and the summary as JSON events
-    #[arg(long, help_heading = "Output")]
-    pub json: bool,
-
-    /// Apply the faults in this direction alone
-    #[arg(long, value_name = "DIRECTION", value_parser = values::direction(), help_heading = "Faults")]
-    pub only: Option<Direction>,
-
-    #[command(flatten)]
-    pub faults: FaultFlags,
 }

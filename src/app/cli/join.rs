@@ -1,16 +1,46 @@
 //! Sets up `t3 join`: a player at a TCP referee.
 
-use super::args::JoinArgs;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::options::{Display, Playing};
 use super::player_setup::PlayerSetup;
+use super::values::{self, Endpoint};
 use super::{refuse_if, unless_zero};
 use crate::app::failure::Failure;
 use crate::app::os::tcp_client::TcpClient;
 use crate::app::os::{Reactor, address};
-use crate::app::protocol::client::{ClientConfig, RefereeClient};
+use crate::app::protocol::client::{ClientConfig, ClientRules, RefereeClient};
 use crate::app::run::channel::{StreamChannel, TapConfig};
 use crate::app::session::Exit;
 use crate::app::text::escape;
 use crate::app::ui::parse::Vocabulary;
+
+#[derive(Debug, Args)]
+pub struct JoinArgs {
+    /// The referee's name or address
+    #[arg(value_parser = values::endpoint)]
+    pub host: Endpoint,
+
+    /// Its port [default with tttp: 5000]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    pub port: Option<u16>,
+
+    /// The referee's protocol
+    #[arg(long, value_parser = values::dialect(), default_value = "text")]
+    pub dialect: &'static ClientRules,
+
+    /// Give up after this much silence; 0 is never
+    #[arg(long, value_name = "SECS", value_parser = values::seconds, default_value = "0")]
+    pub timeout: Duration,
+
+    #[command(flatten)]
+    pub playing: Playing,
+
+    #[command(flatten)]
+    pub display: Display,
+}
 
 pub fn play(args: &JoinArgs) -> Result<Exit, Failure> {
     let rules = args.dialect;
@@ -29,6 +59,7 @@ pub fn play(args: &JoinArgs) -> Result<Exit, Failure> {
     let port = args.port.or(args.host.port).or(rules.default_port);
     let port = port.ok_or(Failure::usage("the referee's port is missing: t3 join HOST PORT"))?;
     let vocabulary = Vocabulary {
+        has_chat: false,
         kind: rules.kind,
         specials: rules.specials,
         passes_text_on: rules.passes_text_on,

@@ -1,10 +1,12 @@
 //! From flags to a configuration, and from the outcome to an exit status.
 
 mod args;
+mod hint;
 mod join;
 mod lab;
 mod options;
 mod peer;
+mod peer_setup;
 mod player_setup;
 mod relay;
 mod serve;
@@ -24,6 +26,8 @@ use crate::app::os::logger;
 use crate::app::session::Exit;
 
 const DEFAULT_PORT: u16 = 4098;
+/// For the second of two players on one machine.
+const SECOND_PORT: u16 = DEFAULT_PORT + 1;
 
 pub fn main() -> ExitCode {
     let status = run().unwrap_or_else(|failure| {

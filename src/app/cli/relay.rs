@@ -1,12 +1,52 @@
 //! Sets up `t3 relay`.
 
-use super::args::RelayArgs;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use clap::Args;
+
+use super::options::FaultFlags;
+use super::values::{self, Endpoint};
 use super::{DEFAULT_PORT, refuse_if};
 use crate::app::failure::Failure;
-use crate::app::faults::proxy::ProxyConfig;
+use crate::app::faults::proxy::{Direction, ProxyConfig};
 use crate::app::os::{Udp, address};
 use crate::app::run;
 use crate::app::ui::{Output, json};
+
+#[derive(Debug, Args)]
+pub struct RelayArgs {
+    /// The program to relay to: HOST:PORT, or HOST for port 4098
+    #[arg(value_parser = values::endpoint)]
+    pub target: Endpoint,
+
+    /// The port that callers send to; 0 is any free one
+    #[arg(short, long, value_name = "N")]
+    pub port: u16,
+
+    /// Local address [default: all]
+    #[arg(long, value_name = "ADDR", value_parser = values::local_ip)]
+    pub bind: Option<IpAddr>,
+
+    /// Forget a caller after this long without a datagram
+    #[arg(long, value_name = "SECS", value_parser = values::seconds, default_value = "60")]
+    pub idle: Duration,
+
+    /// Ignore new callers beyond this many
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    pub max_callers: usize,
+
+    /// Print the address and the summary as JSON events
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+
+    /// Apply the faults in this direction alone
+    #[arg(long, value_name = "DIRECTION", value_parser = values::direction(), help_heading = "Faults")]
+    pub only: Option<Direction>,
+
+    #[command(flatten)]
+    pub faults: FaultFlags,
+}
 
 pub fn run(args: &RelayArgs) -> Result<(), Failure> {
     refuse_if(

@@ -2,6 +2,7 @@
 
 pub mod address;
 mod bot_worker;
+pub mod command;
 mod console;
 mod engine;
 pub mod files;

@@ -6,6 +6,7 @@ pub enum Command {
     Resign,
     Quit,
     Special(Special),
+    Chat(String),
     /// A line for a referee that reads text itself.
     Verbatim(String),
 }
@@ -18,13 +19,39 @@ pub enum Special {
     Autoplay,
     Restart,
     Status,
+    /// Offers a draw, or accepts one.
+    Draw,
+    /// Declines a draw or a rematch.
+    Decline,
+    /// Offers one more game, or accepts it.
+    Rematch,
+    Adjourn,
 }
 
 impl Special {
-    pub const ALL: [Self; 5] =
-        [Self::Start, Self::Resend, Self::Autoplay, Self::Restart, Self::Status];
+    pub const ALL: [Self; 9] = [
+        Self::Start,
+        Self::Resend,
+        Self::Autoplay,
+        Self::Restart,
+        Self::Status,
+        Self::Draw,
+        Self::Decline,
+        Self::Rematch,
+        Self::Adjourn,
+    ];
 
     pub fn word(self) -> &'static str {
-        ["start", "resend", "autoplay", "restart", "status"][self as usize]
+        match self {
+            Self::Start => "start",
+            Self::Resend => "resend",
+            Self::Autoplay => "autoplay",
+            Self::Restart => "restart",
+            Self::Status => "status",
+            Self::Draw => "draw",
+            Self::Decline => "no",
+            Self::Rematch => "rematch",
+            Self::Adjourn => "adjourn",
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What a protocol tells its player.
 
-use super::{Series, Verdict};
+use super::{Clock, Series, Verdict};
+use crate::Time;
 use crate::game::{Game, Side};
 use crate::link::Silence;
 
@@ -19,6 +20,23 @@ pub enum GameEvent {
     Rejected {
         input: String,
         reason: String,
+    },
+    /// The clocks have changed. With a clock, this comes after `Started` and before each `Moved`.
+    Clock(Clock),
+    /// `text` is not escaped.
+    Chat {
+        by: Side,
+        text: String,
+    },
+    /// `by` is the side that made, accepted or declined the offer.
+    Offer {
+        by: Side,
+        kind: OfferKind,
+        state: OfferState,
+    },
+    /// The last game is over, and a rematch can be agreed until then. A quit ends the wait.
+    RematchOpen {
+        until: Time,
     },
     Silent(Silence),
     Restored,
@@ -48,4 +66,17 @@ pub struct End {
     pub moves: Vec<String>,
     /// With this game counted.
     pub series: Series,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OfferKind {
+    Draw,
+    Rematch,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OfferState {
+    Made,
+    Accepted,
+    Declined,
 }

@@ -1,6 +1,6 @@
 //! How a game ended.
 
-use crate::game::{Outcome, Side};
+use crate::game::{Game, Outcome, Side};
 
 /// The result as a referee sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,6 +12,11 @@ pub enum GameResult {
 }
 
 impl GameResult {
+    /// The result when the clock of `late` runs out. FIDE's rule 6.9 makes it a draw if the other side could never mate.
+    pub fn on_time(game: &Game, late: Side) -> Self {
+        if game.could_win(late.other()) { Self::Won(late.other()) } else { Self::Draw }
+    }
+
     pub fn winner(self) -> Option<Side> {
         if let Self::Won(side) = self { Some(side) } else { None }
     }

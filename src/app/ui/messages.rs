@@ -95,6 +95,10 @@ pub fn stats(model: &ViewModel) -> String {
 
 pub fn help(vocabulary: &Vocabulary) -> String {
     let special = |&special: &Special| match special {
+        Special::Draw => ("draw", "offer a draw, or accept one"),
+        Special::Decline => ("no", "decline an offer"),
+        Special::Rematch => ("rematch", "after the last game, offer or accept one more"),
+        Special::Adjourn => ("adjourn", "with --save: stop, to go on later"),
         Special::Start => ("start", "begin without the invitation"),
         Special::Resend => ("resend", "send the last datagram again"),
         Special::Autoplay => ("autoplay", "let the server finish the game"),

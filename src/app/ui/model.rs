@@ -79,7 +79,7 @@ impl ViewModel {
                 (self.stage, self.series) = (Stage::Ended(end.clone()), end.series);
                 (self.our_turn, self.is_resigning, self.since) = (false, false, now);
             }
-            GameEvent::Rejected { .. } | GameEvent::Say(_) | GameEvent::Note(_) => {}
+            _ => {}
         }
     }
 

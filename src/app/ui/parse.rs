@@ -27,13 +27,14 @@ pub enum Entry {
 pub struct Vocabulary {
     pub kind: Kind,
     pub specials: &'static [Special],
+    pub has_chat: bool,
     /// A referee that speaks text judges the input and describes the game.
     pub passes_text_on: bool,
 }
 
 impl Vocabulary {
     pub fn of(kind: Kind) -> Self {
-        Self { kind, specials: &[], passes_text_on: false }
+        Self { kind, specials: &[], has_chat: false, passes_text_on: false }
     }
 
     pub fn parse(&self, line: &Line) -> Vec<Entry> {

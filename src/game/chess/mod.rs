@@ -46,14 +46,27 @@ fn repetition_key(board: &Board) -> u64 {
     if can_take_en_passant { board.hash() } else { board.hash_without_ep() }
 }
 
-/// A lone knight, or bishops that all stand on one colour, cannot mate.
+/// A lone knight or bishop mates only if one of the king's own pieces blocks its last square.
+fn has_mating_material(board: &Board, color: Color) -> bool {
+    let [ours, theirs] = [color, !color].map(|of| board.colors(of) - board.pieces(Piece::King));
+    let [pawns, knights, bishops, queens] =
+        [Piece::Pawn, Piece::Knight, Piece::Bishop, Piece::Queen].map(|piece| board.pieces(piece));
+    if ours.is_empty() {
+        false
+    } else if ours.len() == 1 && ours.is_subset(knights) {
+        // A queen next to the king would take the knight.
+        !theirs.is_subset(queens)
+    } else if ours.is_subset(bishops) {
+        let one_colour =
+            bishops.is_subset(BitBoard::DARK_SQUARES) || bishops.is_subset(BitBoard::LIGHT_SQUARES);
+        !one_colour || !(pawns | knights).is_empty()
+    } else {
+        true
+    }
+}
+
 fn lacks_material(board: &Board) -> bool {
-    let others = board.occupied() - board.pieces(Piece::King);
-    let bishops = board.pieces(Piece::Bishop);
-    let lone_knight = others.len() == 1 && others == board.pieces(Piece::Knight);
-    let one_colour =
-        bishops.is_subset(BitBoard::DARK_SQUARES) || bishops.is_subset(BitBoard::LIGHT_SQUARES);
-    lone_knight || (others == bishops && one_colour)
+    !Color::ALL.into_iter().any(|color| has_mating_material(board, color))
 }
 
 fn side_of(color: Color) -> Side {
@@ -125,6 +138,10 @@ impl Rules for Position {
     fn notation(&self, text: &str) -> Option<String> {
         let chosen = notation::read(&self.board, text).ok()?;
         Some(cozy_chess::util::display_san_move(&self.board, chosen).to_string())
+    }
+
+    fn could_win(&self, side: Side) -> bool {
+        has_mating_material(&self.board, Color::index(side as usize))
     }
 
     fn grid(&self, viewer: Side) -> Grid {

@@ -105,7 +105,7 @@ impl ClientCodec for ChessClient {
                 }
             }
             Command::Resign => client.state.resign_and_leave(),
-            Command::Quit | Command::Special(_) | Command::Verbatim(_) => {}
+            Command::Quit | Command::Special(_) | Command::Chat(_) | Command::Verbatim(_) => {}
         }
     }
 }

@@ -29,6 +29,12 @@ pub struct Settings {
     pub name: Option<String>,
 }
 
+impl Settings {
+    pub fn new(game: Option<Kind>, games: u32) -> Self {
+        Self { game, games, name: None }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Peer {
     link: Link,
@@ -57,6 +63,10 @@ impl Peer {
 
     pub fn link(&self) -> &Link {
         &self.link
+    }
+
+    pub fn link_mut(&mut self) -> &mut Link {
+        &mut self.link
     }
 
     pub fn state(&self) -> &PlayerState {
@@ -163,7 +173,7 @@ impl Protocol for Peer {
             Command::Move(text) => self.session.play(&text),
             Command::Resign => self.session.resign(),
             Command::Quit => self.leave(now, ""),
-            Command::Special(_) | Command::Verbatim(_) => {}
+            Command::Special(_) | Command::Chat(_) | Command::Verbatim(_) => {}
         }
         self.settle(now);
     }

@@ -114,7 +114,7 @@ impl ClientCodec for TextClient {
                 client.state.resign_and_leave();
                 "R".into()
             }
-            Command::Quit | Command::Special(_) => return,
+            Command::Quit | Command::Special(_) | Command::Chat(_) => return,
         };
         client.outgoing.push_back(format!("{}\n", self.last_sent).into());
     }

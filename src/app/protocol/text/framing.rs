@@ -13,7 +13,7 @@ const QUIET: Duration = Duration::from_millis(50);
 const QUIET_AFTER_A_NUL: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
-enum Layout {
+enum Encoding {
     FirstBurst(Vec<u8>),
     Plain,
     /// Each is text, a NUL and stale memory.
@@ -25,7 +25,7 @@ enum Layout {
 
 #[derive(Debug)]
 pub(super) struct Framing {
-    mode: Layout,
+    encoding: Encoding,
     line: Vec<u8>,
     /// The line was shown before its end arrived.
     shown_early: bool,
@@ -35,13 +35,13 @@ pub(super) struct Framing {
 
 impl Framing {
     pub fn new() -> Self {
-        let mode = Layout::FirstBurst(Vec::new());
-        Self { mode, line: Vec::new(), shown_early: false, flush_at: None, lines: Vec::new() }
+        let encoding = Encoding::FirstBurst(Vec::new());
+        Self { encoding, line: Vec::new(), shown_early: false, flush_at: None, lines: Vec::new() }
     }
 
     pub fn feed(&mut self, now: Time, bytes: &[u8]) {
         self.flush_at = Some(now + QUIET);
-        let Layout::FirstBurst(burst) = &mut self.mode else {
+        let Encoding::FirstBurst(burst) = &mut self.encoding else {
             return bytes.iter().for_each(|&byte| self.push(byte));
         };
         burst.extend(bytes);
@@ -59,16 +59,16 @@ impl Framing {
     }
 
     fn end_first_burst(&mut self) {
-        if let Layout::FirstBurst(burst) = &mut self.mode {
+        if let Encoding::FirstBurst(burst) = &mut self.encoding {
             let burst = std::mem::take(burst);
-            let records = Layout::Records { offset: 0, is_stale: false };
-            self.mode = if holds_records(&burst) { records } else { Layout::Plain };
+            let records = Encoding::Records { offset: 0, is_stale: false };
+            self.encoding = if holds_records(&burst) { records } else { Encoding::Plain };
             burst.into_iter().for_each(|byte| self.push(byte));
         }
     }
 
     fn push(&mut self, byte: u8) {
-        if let Layout::Records { offset, is_stale } = &mut self.mode {
+        if let Encoding::Records { offset, is_stale } = &mut self.encoding {
             let was_stale = *is_stale;
             *offset = (*offset + 1) % RECORD_BYTES;
             *is_stale = (was_stale || byte == 0) && *offset != 0;

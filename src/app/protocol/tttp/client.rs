@@ -113,7 +113,7 @@ impl ClientCodec for TttpClient {
                 TttpRequest::Autoplay
             }
             Command::Special(Special::Restart) => TttpRequest::Restart,
-            Command::Special(_) | Command::Verbatim(_) | Command::Quit => return,
+            Command::Special(_) | Command::Chat(_) | Command::Verbatim(_) | Command::Quit => return,
         };
         client.outgoing.push_back(request.encode());
     }

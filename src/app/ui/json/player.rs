@@ -41,7 +41,7 @@ fn describe(model: &ViewModel, event: &GameEvent) -> Option<Value> {
             "score": score(&end.series),
         }),
         GameEvent::Say(text) => json!({"event": "message", "text": text}),
-        GameEvent::InFlight(_) | GameEvent::Note(_) => return None,
+        _ => return None,
     })
 }
 
