@@ -66,6 +66,23 @@ impl Link {
         }
     }
 
+    /// Calls `address` as well, for a peer whose possible addresses are learned one by one.
+    ///
+    /// The addresses are called in turn, and only the latest 16 are kept. A link that began by
+    /// listening still takes a call from anyone, and no refusal ends it. Once the link has a peer,
+    /// this does nothing.
+    pub fn add_address(&mut self, now: Time, address: SocketAddr) {
+        if self.ended || self.connection.is_some() {
+            return;
+        }
+        self.now = now;
+        let address = canonical(address);
+        match &mut self.handshakes.call {
+            Some(call) => call.add_target(now, address),
+            None => _ = self.handshakes.start_call(now, vec![address], &mut self.rng),
+        }
+    }
+
     /// Takes whatever arrived on the socket. What does not belong is counted and dropped.
     pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
         if self.ended {
@@ -182,6 +199,13 @@ impl Link {
     /// Tells one run of the peer's program from the next.
     pub(crate) fn peer_nonce(&self) -> Option<u64> {
         self.connection.as_ref().map(|connection| connection.pairing.theirs)
+    }
+
+    /// A key that both ends of this connection share, and a different one for each `label`.
+    /// There is none without a secret. It changes with each [`Event::Connected`].
+    #[allow(dead_code)]
+    pub(crate) fn shared_key(&self, label: &[u8]) -> Option<[u8; 32]> {
+        self.connection.as_ref()?.pairing.shared_key(label)
     }
 
     fn give_up_at(&self) -> Option<Time> {

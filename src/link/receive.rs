@@ -42,7 +42,7 @@ impl Link {
     /// A side that named its peer takes its first call from nobody else.
     fn is_welcome(&self, from: SocketAddr) -> bool {
         let call = self.handshakes.call.as_ref();
-        self.connection.is_some() || call.is_none_or(|call| call.names(from))
+        !self.named_peer || self.connection.is_some() || call.is_none_or(|call| call.names(from))
     }
 
     fn check_named(&mut self, from: SocketAddr) -> Result<(), Dropped> {

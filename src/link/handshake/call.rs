@@ -11,6 +11,8 @@ use crate::link::{Stats, Transmit};
 const ANSWERS: u8 = 5;
 /// Every so often a sync-1 goes out regardless, so that forged syncs cannot divert the call.
 const ALWAYS_SYNC_1_EVERY: usize = 8;
+/// Adding one more address than this makes the call forget its oldest.
+const MAX_TARGETS: usize = 16;
 
 #[derive(Debug, Clone)]
 pub(in crate::link) struct Call {
@@ -42,6 +44,19 @@ impl Call {
             next_number: 0,
             answering: None,
         }
+    }
+
+    /// A new address is called next. A known one changes nothing.
+    pub fn add_target(&mut self, now: Time, address: SocketAddr) {
+        if self.targets.contains(&address) {
+            return;
+        }
+        if self.targets.len() >= MAX_TARGETS {
+            self.targets.remove(0);
+        }
+        self.sync_1s = self.targets.len();
+        self.targets.push(address);
+        (self.since, self.due) = (now, now);
     }
 
     /// NAT may change the port, so only the IP has to match.

@@ -108,6 +108,10 @@ impl Pairing {
         self.keys.is_some()
     }
 
+    pub fn shared_key(&self, label: &[u8]) -> Option<[u8; 32]> {
+        self.keys.as_ref().map(|keys| keys.shared_key(label))
+    }
+
     pub fn seal(&self, header: &Header, body: &Body) -> Vec<u8> {
         match &self.keys {
             Some(keys) => keys.seal(header, &body.encode()),

@@ -142,6 +142,13 @@ impl Keys {
         u128::from_be_bytes(expected) == u128::from_be_bytes(*proof)
     }
 
+    /// Both sides hold the same two keys, so sorting them gives both the same input.
+    pub fn shared_key(&self, label: &[u8]) -> [u8; 32] {
+        let mut both = [self.sending.proof, self.receiving.proof];
+        both.sort_unstable();
+        derive(both.as_flattened(), &[b"t3 shared key", label])
+    }
+
     pub fn seal(&self, header: &Header, body: &[u8]) -> Vec<u8> {
         let clear = header.encode();
         let sealed = ChaCha20Poly1305::new(&self.sending.packet.into())
