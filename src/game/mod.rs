@@ -60,6 +60,17 @@ impl Kind {
     pub fn parse_move(self, typed: &str) -> Result<String, IllegalMove> {
         (self.info().parse_move)(typed)
     }
+
+    /// Could [`Game::read`] take this text in some position?
+    pub(crate) fn is_written_move(self, text: &str) -> bool {
+        (self.info().is_written_move)(text)
+    }
+
+    /// In tic-tac-toe, `1` to `9` are the squares in reading order.
+    pub(crate) fn numbered_square(self, digit: &str) -> Option<&'static str> {
+        let &[digit @ b'1'..=b'9'] = digit.as_bytes() else { return None };
+        self.info().numbered_squares.get(usize::from(digit - b'1')).copied()
+    }
 }
 
 /// All that the rest of the program needs to know of a game before it starts.
@@ -73,6 +84,8 @@ pub(crate) struct Info {
     /// A move names the square it leaves as well as the one it reaches.
     pub moves_pieces: bool,
     parse_move: fn(&str) -> Result<String, IllegalMove>,
+    is_written_move: fn(&str) -> bool,
+    numbered_squares: &'static [&'static str],
     start: fn() -> Box<dyn Rules>,
 }
 
@@ -140,6 +153,12 @@ trait Rules: Debug + Send + Sync {
     /// The moves that look equally best at a level above random.
     fn best_moves(&self, level: Level) -> Vec<String>;
     fn notation(&self, text: &str) -> Option<String>;
+    fn read(&self, written: &str) -> Result<String, IllegalMove> {
+        Ok(written.into())
+    }
+    fn is_check(&self) -> bool {
+        false
+    }
     fn could_win(&self, _side: Side) -> bool {
         true
     }
@@ -158,6 +177,8 @@ pub(crate) struct Grid {
     pub row_labels: Vec<char>,
     pub column_labels: Vec<char>,
     pub rows: Vec<Vec<Cell>>,
+    /// The symbols of the pieces that have been taken.
+    pub captured: Vec<char>,
 }
 
 pub(crate) struct Cell {
@@ -165,6 +186,7 @@ pub(crate) struct Cell {
     pub name: String,
     pub symbol: char,
     pub owner: Option<Side>,
+    pub in_check: bool,
     /// Part of what decided the game.
     pub decisive: bool,
 }
@@ -232,6 +254,16 @@ impl Game {
     /// A move that could be played next, as books write it: `Nf3` for `g1:f3`.
     pub(crate) fn notation(&self, text: &str) -> Option<String> {
         self.rules.notation(text)
+    }
+
+    /// The reverse of [`notation`](Self::notation), for any of the usual ways to write a move.
+    pub(crate) fn read(&self, written: &str) -> Result<String, IllegalMove> {
+        self.rules.read(written)
+    }
+
+    /// The side to move is in check, and the game goes on.
+    pub(crate) fn is_check(&self) -> bool {
+        self.rules.is_check() && self.outcome().is_none()
     }
 
     /// False if `side` lacks the pieces to win, however badly the other side plays.

@@ -13,6 +13,8 @@ pub(super) static INFO: Info = Info {
     bot_is_instant: true,
     moves_pieces: false,
     parse_move,
+    is_written_move: |text| parse_move(text).is_ok(),
+    numbered_squares: &NAMES,
     start: || Box::new(Board::default()),
 };
 
@@ -135,11 +137,13 @@ impl Rules for Board {
             name: NAMES[square].into(),
             symbol: self.0[square].map_or('.', |side| ['x', 'o'][side as usize]),
             owner: self.0[square],
+            in_check: false,
             decisive: self.full_lines().any(|line| line.contains(&square)),
         };
         Grid {
             row_labels: vec!['A', 'B', 'C'],
             column_labels: vec!['1', '2', '3'],
+            captured: Vec::new(),
             rows: (0..3).map(|row| (0..3).map(|column| cell(row * 3 + column)).collect()).collect(),
         }
     }

@@ -85,6 +85,21 @@ impl LineDecoder {
     }
 }
 
+/// Replaces what word processors and East Asian keyboards put in place of ASCII: `ｂ２` is `b2`.
+pub(super) fn plain_forms(text: &str) -> String {
+    const FULL_WIDTH_OFFSET: u32 = 'Ａ' as u32 - 'A' as u32;
+    let plain = |c: char| match c {
+        '！'..='～' => char::from_u32(c as u32 - FULL_WIDTH_OFFSET),
+        '‘'..='‟' | '«' | '»' | '「' | '」' => Some('"'),
+        '‐'..='―' | '−' | 'ー' => Some('-'),
+        '、' => Some(','),
+        // Soft hyphens, marks of zero width, and the choice between text and emoji.
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe0e}' | '\u{fe0f}' => None,
+        _ => Some(c),
+    };
+    text.replace('…', "...").chars().filter_map(plain).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,11 +1,14 @@
 //! Stands between the user and a protocol: decides what is sent when, and keeps the view current.
 
 use super::decode::{Line, LineDecoder};
-use super::parse::Entry;
+use super::movetext::Movetext;
+use super::numbering::{Numbering, Placement};
+use super::parse::{Entry, WrittenMove};
 use super::queue::InputQueue;
 use super::{Output, Report, ScreenAction, Stage, View, ViewModel, messages};
 use crate::Time;
 use crate::app::session::{Command, GameEvent, NOT_YOUR_TURN, Special};
+use crate::game::Game;
 
 const MAX_REJECTIONS_IN_A_ROW: usize = 100;
 
@@ -24,6 +27,8 @@ pub struct Frontend {
     view: Box<dyn View>,
     source: Source,
     lines: LineDecoder,
+    movetext: Movetext,
+    numbering: Numbering,
     queue: InputQueue,
     input_ended: bool,
     /// The move that the protocol has neither played nor rejected yet, as it was typed.
@@ -40,6 +45,8 @@ impl Frontend {
             view,
             source,
             lines: LineDecoder::default(),
+            movetext: Movetext::default(),
+            numbering: Numbering::default(),
             queue: InputQueue::default(),
             input_ended: false,
             pending: None,
@@ -71,6 +78,9 @@ impl Frontend {
     pub fn handle_input(&mut self, bytes: &[u8]) {
         if self.source == Source::Terminal {
             self.show(Report::Entered);
+            if bytes.trim_ascii().is_empty() {
+                self.enqueue(&Line::Text(String::new()));
+            }
         }
         self.lines.feed(bytes).iter().for_each(|line| self.enqueue(line));
     }
@@ -78,6 +88,9 @@ impl Frontend {
     pub fn handle_end_of_input(&mut self) {
         if let Some(line) = self.lines.finish() {
             self.enqueue(&line);
+        }
+        if self.movetext.is_inside_brackets() {
+            self.note("The input ends inside a comment or a variation: a } or a ) is missing.");
         }
         self.input_ended = true;
     }
@@ -92,13 +105,20 @@ impl Frontend {
     }
 
     fn enqueue(&mut self, line: &Line) {
-        for word in self.model.vocabulary.parse(line) {
-            match (self.source, word) {
-                (Source::Script, word) => self.queue.push_scripted(word),
-                (Source::Bot, Entry::Move { typed, .. }) => {
-                    self.reject(typed, "the computer plays this side");
+        let mut entries = self.model.vocabulary.parse_next(&mut self.movetext, line);
+        if self.source != Source::Script {
+            // What is typed by hand stands alone.
+            (self.movetext, self.numbering) = Default::default();
+            let is_blank = matches!(line, Line::Text(text) if text.trim().is_empty());
+            entries.extend((is_blank && self.model.rematch_until.is_some()).then_some(Entry::Quit));
+        }
+        for entry in entries {
+            match (self.source, entry) {
+                (Source::Script, entry) => self.queue.push_scripted(entry),
+                (Source::Bot, Entry::Move(written)) => {
+                    self.reject(written.typed, "the computer plays this side");
                 }
-                (_, word) => self.queue.push_at_once(word),
+                (_, entry) => self.queue.push_at_once(entry),
             }
         }
     }
@@ -114,6 +134,7 @@ impl Frontend {
             GameEvent::Moved { by, .. } if by == self.model.side => {
                 (self.pending, self.rejections) = (None, 0);
             }
+            GameEvent::Started(_) => self.numbering.on_new_game(),
             GameEvent::Turn | GameEvent::Ended(_) => self.pending = None,
             _ => {}
         }
@@ -146,26 +167,36 @@ impl Frontend {
     }
 
     pub fn poll_command(&mut self) -> Option<Command> {
-        while let Some(word) = self.queue.pop(&self.model) {
-            if let Some(command) = self.act_on(word) {
+        while let Some(entry) = self.queue.pop(&self.model) {
+            if let Some(command) = self.act_on(entry) {
                 return Some(command);
             }
         }
-        let has_run_out = self.input_ended && self.queue.is_empty() && self.model.our_turn;
-        (has_run_out && !self.leaving).then(|| {
-            self.note("The input has ended and a move is due, so this side quits.");
+        let is_awaited = self.model.our_turn || self.model.rematch_until.is_some();
+        (is_awaited && self.input_ended && self.queue.is_empty() && !self.leaving).then(|| {
+            if self.model.our_turn {
+                self.note("The input has ended and a move is due, so this side quits.");
+            }
             self.leave()
         })
     }
 
-    fn act_on(&mut self, word: Entry) -> Option<Command> {
+    fn act_on(&mut self, entry: Entry) -> Option<Command> {
         let (playing, passes_text_on) =
             (self.model.stage == Stage::Playing, self.model.vocabulary.passes_text_on);
-        match word {
-            Entry::Move { typed, text } if self.model.our_turn || passes_text_on => {
-                return Some(self.offer_move(typed, text));
+        match entry {
+            Entry::Move(written) if self.model.our_turn || passes_text_on => {
+                return self.play(written);
             }
-            Entry::Move { typed, .. } => self.reject(typed, NOT_YOUR_TURN),
+            Entry::Move(written) if written.may_continue => {}
+            Entry::Move(written) => self.reject(written.typed, NOT_YOUR_TURN),
+            Entry::Number(moves_before) => self.numbering.on_number(moves_before),
+            Entry::EndOfGame if self.numbering.on_result() && self.source == Source::Script => {
+                self.note("The game in the input stops here, so this side quits.");
+                return Some(self.leave());
+            }
+            Entry::EndOfGame | Entry::Annotation => {}
+            Entry::Chat(text) => return Some(Command::Chat(text)),
             Entry::Resign if playing || passes_text_on => {
                 (self.model.our_turn, self.model.is_resigning) = (false, playing);
                 return Some(Command::Resign);
@@ -184,6 +215,35 @@ impl Frontend {
             Entry::Board => self.show(Report::Board),
             Entry::Stats => self.show(Report::Stats),
             Entry::Bad { typed, reason } => self.reject(typed, &reason),
+        }
+        None
+    }
+
+    /// Reads a move in the position that it is meant for.
+    fn play(&mut self, first: WrittenMove) -> Option<Command> {
+        let second = self.queue.next_move().filter(|_| first.may_continue);
+        let pair = second.map(|second| format!("{} {}", first.typed, second.typed));
+        // Nobody types two moves in one turn, so there `e3 e4` is a slip and must not play e3.
+        let may_split = self.source == Source::Script || self.numbering.is_numbered();
+        let read = |game: &Game| match (game.read(&first.text), &pair) {
+            (alone, Some(pair)) if alone.is_err() || !may_split => (game.read(pair), Some(pair)),
+            (alone, _) => (alone, None),
+        };
+        let earlier = match self.numbering.place(&self.model.game, |game| read(game).0.ok()) {
+            Placement::Play => None,
+            Placement::Compare(earlier) => Some(earlier),
+            Placement::Skip => return None,
+        };
+        let (meaning, pair) = read(earlier.as_ref().unwrap_or(&self.model.game));
+        let typed = pair.inspect(|_| self.queue.drop_next()).unwrap_or(&first.typed).clone();
+        match (earlier.map(|earlier| earlier.moves().len()), meaning) {
+            (None, Ok(text)) => return Some(self.offer_move(typed, text)),
+            (None, Err(why)) => self.reject(typed, &why.to_string()),
+            (Some(index), Ok(text)) if text == self.model.game.moves()[index] => {}
+            (Some(index), _) => {
+                let played = messages::numbered_move(&self.model, index);
+                self.reject(typed, &format!("the game went {played} instead"));
+            }
         }
         None
     }

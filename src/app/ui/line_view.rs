@@ -113,6 +113,16 @@ impl LineView {
                 output.line(format!("{} plays {text}", model.mark(*by)));
                 self.board(model, output);
             }
+            GameEvent::Chat { by, text } => {
+                output.line(format!(
+                    "{} says: {}",
+                    model.mark(*by),
+                    crate::app::text::escape(text)
+                ));
+            }
+            GameEvent::Offer { by, kind, state } => {
+                output.line(messages::offer(model, *by, *kind, *state));
+            }
             GameEvent::Rejected { input, reason } => {
                 output.line(messages::rejection(input, reason))
             }

@@ -5,8 +5,11 @@ use std::time::Duration;
 use super::parse::Vocabulary;
 use super::{Stage, ViewModel};
 use crate::Time;
-use crate::app::session::{End, GameEvent, NOT_YOUR_TURN, Series, Special, Verdict};
+use crate::app::session::{
+    End, GameEvent, NOT_YOUR_TURN, OfferKind, OfferState, Series, Special, Verdict,
+};
 use crate::app::text::escape;
+use crate::game::Side;
 use crate::link::Silence;
 
 pub fn result(model: &ViewModel, end: &End) -> String {
@@ -28,6 +31,29 @@ pub fn game_number(series: &Series, number: u32) -> String {
     match series.length {
         0 => format!("Game {number}"),
         length => format!("Game {number} of {length}"),
+    }
+}
+
+/// The move at `index` as a book has it: `2. Nf3`, or `2... Nc6`.
+pub fn numbered_move(model: &ViewModel, index: usize) -> String {
+    format!("{}{} {}", index / 2 + 1, [".", "..."][index % 2], model.notation[index])
+}
+
+pub fn offer(model: &ViewModel, by: Side, kind: OfferKind, state: OfferState) -> String {
+    let (what, ending) = (offer_word(kind), if by == model.side { "" } else { "s" });
+    let who = if by == model.side { "You" } else { model.mark(by) };
+    match state {
+        OfferState::Made if by == model.side => format!("You offer a {what}"),
+        OfferState::Made => format!("{who} offers a {what}: type {what} to accept, or no"),
+        OfferState::Accepted => format!("{who} accept{ending} the {what}"),
+        OfferState::Declined => format!("{who} decline{ending} the {what}"),
+    }
+}
+
+pub fn offer_word(kind: OfferKind) -> &'static str {
+    match kind {
+        OfferKind::Draw => "draw",
+        OfferKind::Rematch => "rematch",
     }
 }
 
@@ -57,6 +83,7 @@ pub fn warn(event: &GameEvent) -> Option<String> {
 /// What this side is waiting for. Short, so that it fits one line of a small window.
 pub fn waiting_for(model: &ViewModel) -> String {
     match (model.unacknowledged(), &model.stage) {
+        _ if model.rematch_until.is_some() => "Type rematch, or Enter to leave".into(),
         (Some(text), _) => format!("{text}* unacknowledged"),
         _ if model.silence.is_some() => "The peer is silent".into(),
         _ if model.is_resigning => "Resigning".into(),
@@ -112,7 +139,8 @@ pub fn help(vocabulary: &Vocabulary) -> String {
         ("stats", "show the link's counters"),
         ("help, ?", "show this list"),
     ];
-    let commands = common.into_iter().chain(vocabulary.specials.iter().map(special));
+    let chat = vocabulary.has_chat.then_some(("say TEXT", "send a message to the other player"));
+    let commands = common.into_iter().chain(chat).chain(vocabulary.specials.iter().map(special));
     let list: String = commands.map(|(word, does)| format!("\n  {word:<10} {does}")).collect();
     format!("To play: {}.{list}", vocabulary.kind.info().how_to_move)
 }

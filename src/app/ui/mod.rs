@@ -7,10 +7,13 @@ pub mod json;
 pub mod line_view;
 mod messages;
 mod model;
+mod movetext;
+mod numbering;
 pub mod parse;
 pub mod pgn;
 mod queue;
 pub mod screen;
+mod tokens;
 
 use std::net::SocketAddr;
 
@@ -44,7 +47,7 @@ impl Output {
     }
 }
 
-/// Something for a view to show. The [`Scene`] already reflects it.
+/// Something for a view to show. The [`ViewModel`] already reflects it.
 #[derive(Debug)]
 pub enum Report {
     Event(GameEvent),

@@ -2,7 +2,7 @@
 
 use super::parse::Vocabulary;
 use crate::Time;
-use crate::app::session::{End, GameEvent, Series, Verdict};
+use crate::app::session::{Clock, End, GameEvent, OfferKind, OfferState, Series, Verdict};
 use crate::game::{Game, Side};
 use crate::link::{Silence, Stats};
 
@@ -18,7 +18,14 @@ pub struct ViewModel {
     pub vocabulary: Vocabulary,
     pub stage: Stage,
     pub game: Game,
+    /// The moves as books write them: `Nf3` for `g1:f3`.
+    pub notation: Vec<String>,
     pub side: Side,
+    pub clock: Option<Clock>,
+    /// The offer that waits for an answer, and who made it.
+    pub offer: Option<(Side, OfferKind)>,
+    /// The last game is over, and a rematch can be agreed until then.
+    pub rematch_until: Option<Time>,
     pub series: Series,
     /// Both names are already escaped.
     pub own_name: Option<String>,
@@ -43,7 +50,11 @@ impl ViewModel {
             vocabulary,
             stage: Stage::Connecting,
             game: Game::new(vocabulary.kind),
+            notation: Vec::new(),
             side: Side::First,
+            clock: None,
+            offer: None,
+            rematch_until: None,
             series: Series::of(1),
             own_name,
             peer_name: None,
@@ -62,14 +73,16 @@ impl ViewModel {
         match event {
             GameEvent::Started(start) => {
                 (self.stage, self.our_turn, self.since) = (Stage::Playing, false, now);
-                (self.game, self.side, self.series) =
-                    (start.game.clone(), start.side, start.series);
+                (self.side, self.series) = (start.side, start.series);
+                (self.clock, self.offer, self.rematch_until) = (None, None, None);
+                (self.game, self.notation) = (Game::new(start.game.kind()), Vec::new());
+                start.game.moves().iter().for_each(|text| self.play(text));
                 (self.peer, self.peer_name) = (Some(start.peer.clone()), start.peer_name.clone());
             }
             GameEvent::Turn => self.our_turn = true,
-            GameEvent::Moved { text, .. } => {
-                // The protocol has checked the move on a board of its own.
-                self.game.play(text).ok();
+            GameEvent::Moved { by, text, .. } => {
+                self.play(text);
+                self.offer.take_if(|(offered_by, _)| offered_by != by);
                 (self.our_turn, self.since) = (false, now);
             }
             GameEvent::InFlight(in_flight) => self.in_flight = *in_flight,
@@ -78,9 +91,32 @@ impl ViewModel {
             GameEvent::Ended(end) => {
                 (self.stage, self.series) = (Stage::Ended(end.clone()), end.series);
                 (self.our_turn, self.is_resigning, self.since) = (false, false, now);
+                self.clock.iter_mut().for_each(|clock| clock.run_for(now, None));
+                self.offer = None;
             }
-            _ => {}
+            GameEvent::Clock(clock) => self.clock = Some(*clock),
+            GameEvent::Offer { by, kind, state } => {
+                self.offer = (*state == OfferState::Made).then_some((*by, *kind));
+            }
+            GameEvent::RematchOpen { until } => self.rematch_until = Some(*until),
+            GameEvent::Rejected { .. }
+            | GameEvent::Chat { .. }
+            | GameEvent::Say(_)
+            | GameEvent::Note(_) => {}
         }
+    }
+
+    /// The protocol has checked the move on a board of its own.
+    fn play(&mut self, text: &str) {
+        let written = self.game.notation(text);
+        if let Ok(recorded) = self.game.play(text) {
+            self.notation.push(written.unwrap_or(recorded));
+        }
+    }
+
+    /// The other side's offer, while it waits for our answer.
+    pub fn offer_to_answer(&self) -> Option<OfferKind> {
+        self.offer.filter(|&(by, _)| by != self.side).map(|(_, kind)| kind)
     }
 
     pub fn mark(&self, side: Side) -> &'static str {
@@ -102,6 +138,6 @@ impl ViewModel {
     /// Our latest move, while the peer has not acknowledged it.
     pub fn unacknowledged(&self) -> Option<&str> {
         let is_ours = self.in_flight && self.game.turn() != self.side;
-        self.game.moves().last().map(String::as_str).filter(|_| is_ours)
+        self.notation.last().map(String::as_str).filter(|_| is_ours)
     }
 }

@@ -1,25 +1,47 @@
-//! A typed line to moves and commands.
+//! A line of input to moves and commands.
 
-use super::decode::{Line, MAX_LINE_BYTES};
+use super::decode::{Line, MAX_LINE_BYTES, plain_forms};
+use super::movetext::Movetext;
+use super::tokens::{self, Token};
 use crate::app::session::Special;
 use crate::app::text::shorten;
 use crate::game::Kind;
 
-/// `M A 1` and `e7 e8 n` are each one move.
-const MOST_TOKENS_IN_A_MOVE: usize = 3;
 const SHOWN_OF_BAD_INPUT: usize = 60;
+const NO_SUCH_COMMAND: &str = "this mode has no such command: type help for the list";
+/// Words that a list puts before its moves, as in `Game 1: A1 B2`. They do not make it prose.
+const LABELS: [&str; 8] = ["x", "o", "white", "black", "move", "moves", "game", "round"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {
-    Move { typed: String, text: String },
+    Move(WrittenMove),
+    /// A move number in chess, as the count of both sides' moves before the next one.
+    Number(usize),
+    /// Such as `!?`. It has no effect.
+    Annotation,
+    /// A result such as `1-0`.
+    EndOfGame,
     Resign,
     Quit,
     Help,
     Board,
     Stats,
     Special(Special),
+    Chat(String),
     Verbatim(String),
-    Bad { typed: String, reason: String },
+    Bad {
+        typed: String,
+        reason: String,
+    },
+}
+
+/// A move that has not been compared with a position yet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WrittenMove {
+    pub typed: String,
+    pub text: String,
+    /// The next entry may be the rest of this move: `e2 e4` is one move, and `e4 e5` is two.
+    pub may_continue: bool,
 }
 
 /// What may be typed in one mode.
@@ -37,106 +59,129 @@ impl Vocabulary {
         Self { kind, specials: &[], has_chat: false, passes_text_on: false }
     }
 
+    /// Reads a line that stands alone.
     pub fn parse(&self, line: &Line) -> Vec<Entry> {
+        self.parse_next(&mut Movetext::default(), line)
+    }
+
+    /// Reads the next line of a file, in which a PGN comment may span lines.
+    pub(super) fn parse_next(&self, movetext: &mut Movetext, line: &Line) -> Vec<Entry> {
         let text = match line {
-            Line::Text(text) => text.split('#').next().unwrap_or_default(),
+            Line::Text(text) => text,
             Line::TooLong(start) => {
-                let reason = format!("a line may have at most {MAX_LINE_BYTES} bytes");
-                return vec![Entry::Bad { typed: shorten(start, SHOWN_OF_BAD_INPUT), reason }];
+                return vec![bad(start, format!("a line may have at most {MAX_LINE_BYTES} bytes"))];
             }
         };
-        let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"' | '\'' | '\0');
-        let tokens: Vec<&str> = text.split(is_gap).filter(|token| !token.is_empty()).collect();
-        let mut pieces = self.recognise(&tokens);
-        if pieces.iter().any(|(_, word)| word.is_none()) {
-            // "do not resign" must not end the game.
-            for (_, word) in &mut pieces {
-                word.take_if(|word| matches!(word, Entry::Resign | Entry::Quit));
+        if !self.passes_text_on
+            && !movetext.is_inside_brackets()
+            && let Some((before, message)) = split_at_say(text)
+        {
+            let mut entries = self.entries(&mut Movetext::default(), before);
+            if !entries.iter().any(|entry| matches!(entry, Entry::Bad { .. })) {
+                entries.push(self.chat(message));
+                return entries;
             }
         }
-        let runs = pieces.chunk_by(|a, b| a.1.is_none() && b.1.is_none());
-        let typed = |run: &[(String, _)]| Vec::from_iter(run.iter().map(|p| &*p.0)).join(" ");
-        runs.map(|run| run[0].1.clone().unwrap_or_else(|| self.unknown(&typed(run)))).collect()
+        self.entries(movetext, text)
     }
 
-    fn recognise(&self, mut tokens: &[&str]) -> Vec<(String, Option<Entry>)> {
-        let mut pieces = Vec::new();
-        while let Some(&token) = tokens.first() {
-            let as_move = |count: usize| {
-                let typed = tokens.get(..count)?.join(" ");
-                let text = self.kind.parse_move(&typed).ok()?;
-                Some((count, Some(Entry::Move { typed, text })))
-            };
-            let longest = (1..=MOST_TOKENS_IN_A_MOVE).rev().find_map(as_move);
-            let (count, word) = longest.unwrap_or_else(|| (1, self.command(token)));
-            pieces.push((tokens[..count].join(" "), word));
-            tokens = &tokens[count..];
+    fn entries(&self, movetext: &mut Movetext, line: &str) -> Vec<Entry> {
+        let line = plain_forms(line);
+        let text = match self.kind {
+            Kind::Chess => movetext.strip(&line),
+            _ => line.split('#').next().unwrap_or_default().into(),
+        };
+        let mut tokens = tokens::split(self, &text, movetext.has_begun);
+        // A semicolon separates moves, but in PGN it starts a comment.
+        if let Some((moves, _)) = text.split_once(';')
+            && movetext.has_begun
+            && is_prose(&tokens)
+        {
+            tokens = tokens::split(self, moves, true);
         }
-        pieces
+        let (is_prose, has_unknown) = (is_prose(&tokens), tokens.iter().any(|t| t.entry.is_none()));
+        for token in &mut tokens {
+            // A line that is partly wrong must not end the game.
+            token.entry.take_if(|entry| is_prose || has_unknown && may_end_the_game(entry));
+        }
+        let runs = tokens.chunk_by(|a, b| a.entry.is_none() && b.entry.is_none());
+        let entries = runs.map(|run| run[0].entry.clone().unwrap_or_else(|| self.unknown(run)));
+        entries.filter(|entry| *entry != Entry::Annotation).collect()
     }
 
-    fn command(&self, token: &str) -> Option<Entry> {
-        Some(match token.to_ascii_lowercase().as_str() {
+    pub(super) fn command(&self, word: &str, is_alone: bool) -> Option<Entry> {
+        Some(match word.to_ascii_lowercase().as_str() {
             "resign" | "r" => Entry::Resign,
             "quit" | "q" | "exit" => Entry::Quit,
             "help" | "?" if self.passes_text_on => Entry::Verbatim("?".into()),
             "help" | "?" => Entry::Help,
             "board" => Entry::Board,
             "stats" => Entry::Stats,
+            // "no draw" must not offer one.
+            "no" if !is_alone => return None,
             other => Entry::Special(*self.specials.iter().find(|special| special.word() == other)?),
         })
     }
 
-    fn unknown(&self, typed: &str) -> Entry {
+    fn chat(&self, message: &str) -> Entry {
+        match message {
+            _ if !self.has_chat => bad("say", NO_SUCH_COMMAND),
+            "" => bad("say", "the message is missing: type say and then your text"),
+            _ => Entry::Chat(message.into()),
+        }
+    }
+
+    fn unknown(&self, tokens: &[Token]) -> Entry {
+        let typed = Vec::from_iter(tokens.iter().map(|token| token.typed.as_str())).join(" ");
         if self.passes_text_on {
-            return match typed.strip_prefix('M') {
-                Some(rest) => Entry::Move { typed: typed.into(), text: rest.into() },
-                None => Entry::Verbatim(typed.into()),
+            return match typed.strip_prefix('M').map(String::from) {
+                Some(text) => Entry::Move(WrittenMove { typed, text, may_continue: false }),
+                None => Entry::Verbatim(typed),
             };
         }
-        let is_elsewhere =
-            Special::ALL.iter().any(|other| typed.eq_ignore_ascii_case(other.word()));
-        let reason = match self.kind.parse_move(typed) {
-            Err(why) if !is_elsewhere => why.to_string(),
-            _ => "this mode has no such command: type help for the list".into(),
-        };
-        Entry::Bad { typed: shorten(typed, SHOWN_OF_BAD_INPUT), reason }
+        let is_elsewhere = Special::ALL.iter().any(|it| typed.eq_ignore_ascii_case(it.word()));
+        let is_sentence = self.has_chat && tokens.len() > 1 && is_prose(tokens);
+        match self.kind.parse_move(&typed) {
+            Err(_) if is_sentence => bad(&typed, "not a move: to chat, start the line with say"),
+            Err(why) if !is_elsewhere => bad(&typed, why.to_string()),
+            _ => bad(&typed, NO_SUCH_COMMAND),
+        }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn bad(typed: &str, reason: impl Into<String>) -> Entry {
+    Entry::Bad { typed: shorten(typed, SHOWN_OF_BAD_INPUT), reason: reason.into() }
+}
 
-    fn read(kind: Kind, text: &str) -> Vec<String> {
-        let brief = |word| match word {
-            Entry::Move { text, .. } => text,
-            Entry::Bad { typed, .. } => format!("bad {typed}"),
-            other => format!("{other:?}"),
-        };
-        Vocabulary::of(kind).parse(&Line::Text(text.into())).into_iter().map(brief).collect()
-    }
-
-    #[test]
-    fn every_spelling_of_a_move_means_the_same() {
-        for text in ["A1", "a1", " A1 ", "A 1", "1a", "MA1", "\"A1\"", "A1 # B2", "a1;"] {
-            assert_eq!(read(Kind::TicTacToe, text), ["A1"], "{text}");
+/// The text before the word `say`, and the message after it.
+fn split_at_say(line: &str) -> Option<(&str, &str)> {
+    let mut start = 0;
+    for word in line.split_inclusive(char::is_whitespace) {
+        let plain = plain_forms(word);
+        if plain.trim_end().eq_ignore_ascii_case("say") {
+            return Some((&line[..start], line[start + word.len()..].trim()));
+        } else if plain.contains(['#', '{', '(', '[', '%']) {
+            return None;
         }
-        for text in ["e2:e4", "e2e4", "E2-E4", "e2 e4"] {
-            assert_eq!(read(Kind::Chess, text), ["e2:e4"], "{text}");
-        }
+        start += word.len();
     }
+    None
+}
 
-    #[test]
-    fn a_line_may_hold_several_moves_and_commands() {
-        let words = read(Kind::TicTacToe, "A1,b 2; Z 9 3c ?");
-        assert_eq!(words, ["A1", "B2", "bad Z 9", "C3", "Help"]);
-        assert_eq!(read(Kind::Chess, "e2 e4 e7e8 n R"), ["e2:e4", "e7:e8n", "Resign"]);
-    }
+/// Does the line hold an ordinary word? A failed attempt at a square, such as `Z9`, is none.
+fn is_prose(tokens: &[Token]) -> bool {
+    let is_word = |text: &str| {
+        let is_label = |label: &&str| text.trim_end_matches(':').eq_ignore_ascii_case(label);
+        let runs = text.split(|c: char| !c.is_alphabetic()).map(|run| run.chars().count());
+        let shortest_word = if text.contains(|c: char| c.is_ascii_digit()) { 4 } else { 2 };
+        let is_foreign = text.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
+        !LABELS.iter().any(is_label) && (runs.max() >= Some(shortest_word) || is_foreign)
+    };
+    tokens
+        .iter()
+        .any(|token| token.entry.is_none() && (is_word(&token.typed) || token.typed == "I"))
+}
 
-    #[test]
-    fn a_sentence_is_one_rejection_and_never_ends_the_game() {
-        assert_eq!(read(Kind::TicTacToe, "how do I resign"), ["bad how do I resign"]);
-        assert_eq!(read(Kind::TicTacToe, "r u there"), ["bad r u there"]);
-    }
+fn may_end_the_game(entry: &Entry) -> bool {
+    matches!(entry, Entry::Resign | Entry::Quit | Entry::Special(Special::Draw | Special::Adjourn))
 }

@@ -3,17 +3,21 @@
 use std::collections::VecDeque;
 
 use super::model::{Stage, ViewModel};
-use super::parse::Entry;
+use super::parse::{Entry, WrittenMove};
 use crate::app::session::Special;
 
-/// No more input is read while this many words wait.
+/// No more input is read while this many entries wait.
 const READ_AHEAD: usize = 256;
 
 #[derive(Debug, Clone, Copy)]
 enum Moment {
     Any,
+    /// Once the first game has begun.
+    Connected,
     InGame,
     OurTurn,
+    /// When there is an offer to answer, or at our next turn.
+    OfferOrTurn,
 }
 
 #[derive(Debug, Default)]
@@ -31,22 +35,38 @@ impl InputQueue {
         self.at_once.len() + self.in_order.len() < READ_AHEAD
     }
 
-    pub fn push_at_once(&mut self, word: Entry) {
-        self.at_once.push_back(word);
+    pub fn push_at_once(&mut self, entry: Entry) {
+        self.at_once.push_back(entry);
     }
 
     /// For a pipe or a file, whose writer cannot see whose turn it is.
-    pub fn push_scripted(&mut self, word: Entry) {
-        let is_behind_a_move =
-            || self.in_order.iter().any(|(_, w)| matches!(w, Entry::Move { .. }));
-        let moment = match word {
-            Entry::Move { .. } => Moment::OurTurn,
-            Entry::Resign | Entry::Quit if is_behind_a_move() => Moment::OurTurn,
-            Entry::Resign | Entry::Special(Special::Autoplay | Special::Restart) => Moment::InGame,
-            Entry::Quit | Entry::Bad { .. } => Moment::Any,
-            _ => return self.push_at_once(word),
+    pub fn push_scripted(&mut self, entry: Entry) {
+        use Special::{Adjourn, Autoplay, Decline, Draw, Rematch, Restart};
+        let is_behind_a_move = || self.in_order.iter().any(|(_, e)| matches!(e, Entry::Move(_)));
+        let moment = match entry {
+            Entry::Move(_) | Entry::EndOfGame => Moment::OurTurn,
+            Entry::Resign | Entry::Quit | Entry::Special(Adjourn) if is_behind_a_move() => {
+                Moment::OurTurn
+            }
+            Entry::Special(Decline) if is_behind_a_move() => Moment::OfferOrTurn,
+            Entry::Resign | Entry::Special(Autoplay | Restart | Draw | Adjourn) => Moment::InGame,
+            Entry::Chat(_) | Entry::Special(Decline | Rematch) => Moment::Connected,
+            Entry::Quit | Entry::Number(_) | Entry::Bad { .. } => Moment::Any,
+            _ => return self.push_at_once(entry),
         };
-        self.in_order.push_back((moment, word));
+        self.in_order.push_back((moment, entry));
+    }
+
+    /// The move that follows the one just popped, on the same line.
+    pub fn next_move(&self) -> Option<&WrittenMove> {
+        match self.at_once.front().or(self.in_order.front().map(|(_, entry)| entry))? {
+            Entry::Move(written) => Some(written),
+            _ => None,
+        }
+    }
+
+    pub fn drop_next(&mut self) {
+        self.at_once.pop_front().or_else(|| Some(self.in_order.pop_front()?.1));
     }
 
     /// Drops all that waits. The quit waits for the game, so that there is a peer to tell.
@@ -60,10 +80,12 @@ impl InputQueue {
             let has_come = match self.in_order.front()?.0 {
                 _ if model.is_resigning => false,
                 Moment::Any => true,
+                Moment::Connected => model.stage != Stage::Connecting,
+                Moment::OfferOrTurn => model.our_turn || model.offer_to_answer().is_some(),
                 Moment::InGame => model.stage == Stage::Playing,
                 Moment::OurTurn => model.our_turn,
             };
-            has_come.then(|| self.in_order.pop_front())?.map(|(_, word)| word)
+            has_come.then(|| self.in_order.pop_front())?.map(|(_, entry)| entry)
         })
     }
 }

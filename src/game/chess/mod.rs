@@ -1,5 +1,6 @@
 //! Chess: `cozy-chess` moves the pieces, and the draws that it leaves out are added here.
 
+mod algebraic;
 mod notation;
 mod search;
 
@@ -10,12 +11,13 @@ use super::{Cell, Grid, IllegalMove, Info, Level, Outcome, Rules, Side, highest_
 pub(super) static INFO: Info = Info {
     name: "chess",
     marks: ["white", "black"],
-    how_to_move: "give two squares, such as e2:e4; castle with the king's move, e1:g1, \
-                  and add n, b or r to promote to less than a queen",
-    example_move: "e2:e4",
+    how_to_move: "write a move such as e4, Nf3, exd5, O-O or e8=Q, or two squares such as e2:e4",
+    example_move: "e4 or Nf3",
     bot_is_instant: false,
     moves_pieces: true,
     parse_move: notation::parse_typed,
+    is_written_move: algebraic::is_move,
+    numbered_squares: &[],
     start: || Box::new(Position::default()),
 };
 
@@ -24,6 +26,7 @@ struct Position {
     board: Board,
     /// The positions before this one, back to the last capture or pawn move.
     earlier: Vec<u64>,
+    captured: Vec<(Color, Piece)>,
 }
 
 fn legal_moves(board: &Board) -> Vec<Move> {
@@ -73,20 +76,21 @@ fn side_of(color: Color) -> Side {
     Side::BOTH[color as usize]
 }
 
-impl Position {
-    fn is_mated_king(&self, square: Square) -> bool {
-        square == self.board.king(self.board.side_to_move())
-            && self.outcome().is_some_and(|outcome| outcome.winner.is_some())
-    }
+/// White's pieces are the capitals.
+fn letter((color, piece): (Color, Piece)) -> char {
+    if color == Color::White { char::from(piece).to_ascii_uppercase() } else { piece.into() }
+}
 
+impl Position {
     fn cell(&self, square: Square) -> Cell {
-        let owner = self.board.color_on(square).map(side_of);
-        let letter = self.board.piece_on(square).map_or('.', char::from);
+        let piece = self.board.color_on(square).zip(self.board.piece_on(square));
+        let in_check = self.is_check() && square == self.board.king(self.board.side_to_move());
         Cell {
             name: square.to_string(),
-            symbol: if owner == Some(Side::First) { letter.to_ascii_uppercase() } else { letter },
-            owner,
-            decisive: self.is_mated_king(square),
+            symbol: piece.map_or('.', letter),
+            owner: piece.map(|(color, _)| side_of(color)),
+            in_check,
+            decisive: in_check && self.outcome().is_some_and(|outcome| outcome.winner.is_some()),
         }
     }
 }
@@ -96,7 +100,10 @@ impl Rules for Position {
         let chosen = notation::read(&self.board, text)?;
         let recorded = notation::write(&self.board, chosen);
         self.earlier.push(repetition_key(&self.board));
+        let (before, them) = (self.board.clone(), !self.board.side_to_move());
         self.board.play_unchecked(chosen);
+        let emptied = (before.colors(them) - self.board.colors(them)).next_square();
+        self.captured.extend(emptied.and_then(|square| Some((them, before.piece_on(square)?))));
         if self.board.halfmove_clock() == 0 {
             self.earlier.clear();
         }
@@ -137,7 +144,15 @@ impl Rules for Position {
 
     fn notation(&self, text: &str) -> Option<String> {
         let chosen = notation::read(&self.board, text).ok()?;
-        Some(cozy_chess::util::display_san_move(&self.board, chosen).to_string())
+        Some(algebraic::write(&self.board, chosen))
+    }
+
+    fn read(&self, written: &str) -> Result<String, IllegalMove> {
+        algebraic::read(&self.board, written).map(|chosen| notation::write(&self.board, chosen))
+    }
+
+    fn is_check(&self) -> bool {
+        !self.board.checkers().is_empty()
     }
 
     fn could_win(&self, side: Side) -> bool {
@@ -155,6 +170,7 @@ impl Rules for Position {
             row_labels: ranks.map(char::from).into(),
             column_labels: files.map(char::from).into(),
             rows: ranks.into_iter().map(row).collect(),
+            captured: self.captured.iter().copied().map(letter).collect(),
         }
     }
 

@@ -1,14 +1,18 @@
-//! Moves as text. We write castling as the king's move; `cozy-chess` has the king take the rook.
+//! Moves as they are recorded and sent: `e2:e4`. We write castling as the king's move, while
+//! `cozy-chess` has the king take the rook.
 
 use cozy_chess::util::{display_uci_move, parse_uci_move};
 use cozy_chess::{
-    BitBoard, Board, Move, Piece, Rank, get_bishop_moves, get_king_moves, get_knight_moves,
+    BitBoard, Board, Move, Piece, Rank, Square, get_bishop_moves, get_king_moves, get_knight_moves,
     get_pawn_attacks, get_pawn_quiets, get_rook_moves,
 };
 
 use super::{INFO, IllegalMove};
 
-fn malformed() -> IllegalMove {
+pub(super) const CASTLING_RULE: &str =
+    "castling needs an unmoved king and rook, a clear way, and no check on the way";
+
+pub(super) fn malformed() -> IllegalMove {
     IllegalMove::Malformed(format!("not a move: {}", INFO.how_to_move))
 }
 
@@ -52,30 +56,35 @@ fn promotes(board: &Board, typed: Move) -> bool {
         && typed.to.rank() == Rank::Eighth.relative_to(board.side_to_move())
 }
 
-fn why_not(board: &Board, typed: Move) -> String {
+pub(super) fn name(piece: Piece) -> String {
+    format!("{piece:?}").to_lowercase()
+}
+
+pub(super) fn why_not(board: &Board, typed: Move) -> String {
     let (Move { from, to, promotion }, us) = (typed, board.side_to_move());
     let Some(piece) = board.piece_on(from) else { return format!("there is no piece on {from}") };
-    let name = format!("{piece:?}").to_lowercase();
+    let name = name(piece);
     let is_castling = piece == Piece::King
         && [from.rank(), to.rank()] == [Rank::First.relative_to(us); 2]
         && (from.file() as u8).abs_diff(to.file() as u8) == 2;
     if !board.colors(us).has(from) {
         format!("the {name} on {from} belongs to the other side")
     } else if is_castling {
-        "castling needs an unmoved king and rook, a clear way, and no check on the way".into()
+        CASTLING_RULE.into()
     } else if board.colors(us).has(to) {
         format!("{to} holds a piece of the same side")
     } else if promotion.is_some() && !promotes(board, typed) {
         "only a pawn that reaches the last rank is promoted".into()
-    } else if !reach(board, piece, typed).has(to) {
+    } else if !reach(board, from).has(to) {
         format!("the {name} on {from} cannot reach {to}")
     } else {
         "that would leave the king in check".into()
     }
 }
 
-/// Where the piece could go if there were no such thing as check.
-fn reach(board: &Board, piece: Piece, Move { from, .. }: Move) -> BitBoard {
+/// Where the piece on `from` could go if there were no such thing as check.
+pub(super) fn reach(board: &Board, from: Square) -> BitBoard {
+    let Some(piece) = board.piece_on(from) else { return BitBoard::EMPTY };
     let (us, blockers) = (board.side_to_move(), board.occupied());
     match piece {
         Piece::Pawn => {

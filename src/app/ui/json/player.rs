@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{line, listening};
-use crate::app::session::{GameEvent, Series};
+use crate::app::session::{GameEvent, OfferState, Series};
 use crate::app::ui::{Output, Report, View, ViewModel, messages};
+use crate::game::Kind;
 
 pub struct JsonView;
 
@@ -25,8 +26,30 @@ fn describe(model: &ViewModel, event: &GameEvent) -> Option<Value> {
         }),
         GameEvent::Turn => json!({"event": "turn"}),
         GameEvent::Moved { by, text, number } => {
-            json!({"event": "move", "by": model.mark(*by), "move": text, "number": number})
+            let mut event =
+                json!({"event": "move", "by": model.mark(*by), "move": text, "number": number});
+            if model.game.kind() == Kind::Chess {
+                event["san"] = json!(model.notation.last());
+            }
+            if let Some(clock) = model.clock {
+                let left = clock.left(model.since, *by).as_millis();
+                event["clock_ms"] = u64::try_from(left).unwrap_or(u64::MAX).into();
+            }
+            event
         }
+        GameEvent::Chat { by, text } => {
+            json!({"event": "chat", "by": model.mark(*by), "text": text})
+        }
+        GameEvent::Offer { by, kind, state } => json!({
+            "event": "offer",
+            "by": model.mark(*by),
+            "kind": messages::offer_word(*kind),
+            "state": match state {
+                OfferState::Made => "made",
+                OfferState::Accepted => "accepted",
+                OfferState::Declined => "declined",
+            },
+        }),
         GameEvent::Rejected { input, reason } => {
             json!({"event": "rejected", "input": input, "reason": reason})
         }
@@ -41,7 +64,10 @@ fn describe(model: &ViewModel, event: &GameEvent) -> Option<Value> {
             "score": score(&end.series),
         }),
         GameEvent::Say(text) => json!({"event": "message", "text": text}),
-        _ => return None,
+        GameEvent::InFlight(_)
+        | GameEvent::Clock(_)
+        | GameEvent::RematchOpen { .. }
+        | GameEvent::Note(_) => return None,
     })
 }
 

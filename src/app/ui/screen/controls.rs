@@ -47,6 +47,9 @@ impl Controls {
             KeyCode::Down => self.cursor = Some(((row + 1).min(count - 1), column)),
             KeyCode::Left => self.cursor = Some((row, column.saturating_sub(1))),
             KeyCode::Right => self.cursor = Some((row, (column + 1).min(count - 1))),
+            KeyCode::Enter if model.rematch_until.is_some() => {
+                return Some(ScreenAction::Line(std::mem::take(&mut self.typed)));
+            }
             KeyCode::Enter | KeyCode::Char(' ') if self.typed.is_empty() => {
                 return self.choose(model, (row, column));
             }

@@ -85,6 +85,12 @@ impl ScreenView {
             GameEvent::Rejected { input, reason } => {
                 self.message = messages::rejection(input, reason)
             }
+            GameEvent::Chat { by, text } => {
+                self.message = format!("{}: {}", model.mark(*by), crate::app::text::escape(text));
+            }
+            GameEvent::Offer { by, kind, state } => {
+                self.message = messages::offer(model, *by, *kind, *state);
+            }
             GameEvent::Say(text) => self.message.clone_from(text),
             // The next game's board replaces this one at once, so its result has to stay in view.
             GameEvent::Ended(end) if !end.series.is_over() && end.detail.is_none() => {
