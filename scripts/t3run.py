@@ -8,7 +8,7 @@ import json
 import os
 import socket
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -69,12 +69,14 @@ class Player:
 
 
 @contextlib.asynccontextmanager
-async def start(arguments: str) -> AsyncIterator[Player]:
-    """A t3 with --json, which is killed on the way out if it still runs."""
+async def start(arguments: str, command: Sequence[str] = ()) -> AsyncIterator[Player]:
+    """A t3 with --json, which is killed on the way out if it still runs.
+
+    `command` runs another build than `binary()`.
+    """
+    words = [*(command or [binary()]), *arguments.split(), "--json"]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-    process = await asyncio.create_subprocess_exec(
-        binary(), *arguments.split(), "--json", stdin=pipe, stdout=pipe, stderr=nowhere
-    )
+    process = await asyncio.create_subprocess_exec(*words, stdin=pipe, stdout=pipe, stderr=nowhere)
     try:
         yield Player(process)
     finally:
