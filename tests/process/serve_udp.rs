@@ -65,6 +65,32 @@ fn unproven_callers_get_one_reply_each_and_take_no_seat() {
     T3::start(&format!("127.0.0.1:{port} -p 0 --bot")).finish().expect(0, "");
 }
 
+/// On Linux all of 127/8 is loopback, and the system would answer from 127.0.0.1.
+#[test]
+#[cfg(target_os = "linux")]
+fn every_udp_socket_answers_from_the_address_that_was_called() {
+    let (_target, target_port) = serve("--peers 0");
+    let (sync, relay) = (Sync::new(1).encode(), format!("relay 127.0.0.1:{target_port} -p 0"));
+    for bind in ["", "--bind 0.0.0.0"] {
+        let caller = udp_socket("127.0.0.1", 0);
+        let lab = format!("serve --lab 0 --lab-reply-port {}", caller.local_addr().unwrap().port());
+        let cases: [(&str, &[u8], &str); 4] = [
+            ("--listen -p 0", &sync, "127.0.0.2"),
+            ("serve --peers 0", &sync, "127.0.0.3"),
+            (&relay, &sync, "127.0.0.4"),
+            (&lab, b"invite\0", "127.0.0.5"),
+        ];
+        for (arguments, call, called) in cases {
+            let mut t3 = T3::start(&format!("{arguments} --json {bind}"));
+            let port = t3.port();
+            caller.send_to(call, (called, port)).unwrap();
+            let mut sources = std::iter::repeat_with(|| caller.recv_from(&mut [0; 99]).unwrap().1);
+            let source = sources.find(|source| source.port() == port).unwrap();
+            assert_eq!(source.ip().to_string(), called, "{arguments} {bind}");
+        }
+    }
+}
+
 fn serve_lab(flags: &str) -> (T3, LabProgram) {
     let reply_port = free_port();
     let (server, port) = serve(&format!("--lab 0 --lab-reply-port {reply_port} {flags}"));

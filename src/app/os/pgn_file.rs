@@ -1,9 +1,8 @@
 //! The file that `--pgn` names.
 
 use std::fs::{File, OpenOptions};
-use std::io::Write;
-use std::path::Path;
-use std::time::SystemTime;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
 use crate::app::failure::Failure;
 use crate::app::text::escape;
@@ -12,15 +11,21 @@ use crate::app::ui::pgn::PgnGame;
 
 pub struct PgnFile {
     file: File,
+    path: PathBuf,
     name: String,
+}
+
+fn open_to_append(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).open(path)
 }
 
 impl PgnFile {
     /// Opened before the game, so that a bad path costs nothing.
     pub fn open(path: &Path) -> Result<Self, Failure> {
+        survive_file_size_limit();
         let name = escape(&path.to_string_lossy());
-        match OpenOptions::new().append(true).create(true).open(path) {
-            Ok(file) => Ok(Self { file, name }),
+        match open_to_append(path) {
+            Ok(file) => Ok(Self { file, path: path.into(), name }),
             Err(error) => {
                 Err(Failure::local(format!("cannot open {name}: {error}; give --pgn another path")))
             }
@@ -29,10 +34,57 @@ impl PgnFile {
 
     /// The error is for the user. It holds the game, so that it is not lost.
     pub fn append(&mut self, record: &PgnGame) -> Result<(), String> {
-        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let text = pgn::write(record, &now[..10].replace('-', "."));
-        let failed =
-            |error| format!("Cannot write to {}: {error}. The game was:\n{text}", self.name);
-        self.file.write_all(text.as_bytes()).map_err(failed)
+        let today = jiff::ZonedDateTime::now().date();
+        let date = format!("{:04}.{:02}.{:02}", today.year(), today.month(), today.day());
+        let text = pgn::write(record, &date);
+        self.write(&text).map_err(|error| {
+            format!("Cannot write to {}: {error}. The game was:\n{text}", self.name)
+        })
+    }
+
+    fn write(&mut self, game: &str) -> io::Result<()> {
+        if !self.file.metadata()?.is_file() {
+            return self.file.write_all(game.as_bytes());
+        }
+        // Since the last game, the file may have been moved, deleted or replaced by an editor.
+        if let Ok(file) = open_to_append(&self.path) {
+            self.file = file;
+        }
+        let length = self.file.metadata()?.len();
+        let gap = if length == 0 { "" } else { missing_line_ends(&self.path, length) };
+        let text = [gap, game].concat();
+        self.file.write_all(text.as_bytes()).inspect_err(|_| self.take_back(length, &text))
+    }
+
+    /// Half a game would spoil the next one. So it is cut off, unless another program wrote too.
+    fn take_back(&self, old_length: u64, text: &str) {
+        let added = read_from(&self.path, old_length, text.len());
+        if added.is_ok_and(|added| text.as_bytes().starts_with(&added)) {
+            self.file.set_len(old_length).ok();
+        }
+    }
+}
+
+fn read_from(path: &Path, start: u64, most: usize) -> io::Result<Vec<u8>> {
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(start))?;
+    file.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// What the file needs to end in a blank line, which must stand between two games.
+fn missing_line_ends(path: &Path, length: u64) -> &'static str {
+    match read_from(path, length.saturating_sub(3), 3).unwrap_or_default()[..] {
+        [.., b'\n', b'\n'] | [b'\n', b'\r', b'\n'] => "",
+        [.., b'\n'] => "\n",
+        _ => "\n\n",
+    }
+}
+
+/// Makes a write beyond `ulimit -f` fail like one to a full disk, and not end the process.
+pub(super) fn survive_file_size_limit() {
+    #[cfg(unix)]
+    {
+        let unused = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+        signal_hook::flag::register(signal_hook::consts::SIGXFSZ, unused).ok();
     }
 }

@@ -6,6 +6,7 @@ use crate::Time;
 use crate::app::protocol::server_codec::{
     LINE_TOO_LONG, MAX_LINE, Notice, RefereeEvent, Replies, Request, ServerCodec,
 };
+use crate::app::protocol::telnet::TelnetFilter;
 use crate::app::session::MAX_NAME_CHARS;
 use crate::app::text::{escape, shorten};
 use crate::game::Side;
@@ -18,6 +19,7 @@ const DRAW: u8 = 2;
 
 #[derive(Default)]
 pub(super) struct ChessServer {
+    telnet: TelnetFilter,
     buffer: Vec<u8>,
     side: Option<Side>,
     to_move: bool,
@@ -29,7 +31,14 @@ fn say(item: impl Display, replies: &mut Replies) {
 
 impl ServerCodec for ChessServer {
     fn receive(&mut self, _now: Time, bytes: &[u8]) {
-        self.buffer.extend(bytes);
+        // Telnet may end a line with CR and NUL, and C programs send the NUL of a string.
+        for byte in self.telnet.text(bytes) {
+            match (self.buffer.last(), byte) {
+                (Some(b'\r'), 0) => self.buffer.push(b'\n'),
+                (_, 0) => {}
+                _ => self.buffer.push(byte),
+            }
+        }
     }
 
     fn poll_request(&mut self, _now: Time, _replies: &mut Replies) -> Option<Request> {

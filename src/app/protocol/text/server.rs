@@ -6,6 +6,7 @@ use crate::Time;
 use crate::app::protocol::server_codec::{
     LINE_TOO_LONG, MAX_LINE, MoveError, Notice, RefereeEvent, Replies, Request, Ruling, ServerCodec,
 };
+use crate::app::protocol::telnet::TelnetFilter;
 use crate::app::session::{GameResult, NOT_YOUR_TURN, reason};
 use crate::app::text::escape;
 use crate::game::Side;
@@ -20,6 +21,7 @@ const INVALID_MOVE: &str =
 
 #[derive(Default)]
 pub(super) struct TextServer {
+    telnet: TelnetFilter,
     buffer: Vec<u8>,
     complete_at: Time,
     has_joined: bool,
@@ -94,7 +96,7 @@ impl TextServer {
 
 impl ServerCodec for TextServer {
     fn receive(&mut self, now: Time, bytes: &[u8]) {
-        self.buffer.extend(bytes);
+        self.buffer.extend(self.telnet.text(bytes));
         self.complete_at = now + COMPLETE_AFTER;
     }
 

@@ -192,7 +192,13 @@ impl Callers {
     pub fn shut_down(&mut self, now: Time) {
         self.shutting_down = true;
         for id in Vec::from_iter(self.callers.keys().copied()) {
-            self.drive(now, id, |caller| caller.dismiss(now));
+            self.drive(now, id, |caller| {
+                caller.dismiss(
+                    now,
+                    crate::app::session::reason::SHUTDOWN,
+                    "the server is shutting down",
+                )
+            });
         }
     }
 }

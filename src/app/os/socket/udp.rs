@@ -1,0 +1,157 @@
+//! A UDP socket that answers each sender from the address that the sender called.
+//!
+//! A machine may have many addresses, and the system would pick one by its routes alone. A
+//! firewall or NAT at the caller drops an answer from any other address (RFC 1122, 4.1.3.5).
+
+use std::cell::RefCell;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+
+use mio::net::UdpSocket;
+use mio::{Interest, Token};
+use socket2::{SockRef, Type};
+
+use super::addressing::Addressing;
+use super::called::CalledAddresses;
+use super::{bind, bind_failure};
+use crate::app::failure::Failure;
+use crate::app::os::Reactor;
+use crate::link::canonical;
+
+/// After this many errors in a row, the rest of the loop gets its turn.
+const MAX_RECEIVE_ERRORS: usize = 256;
+
+pub(super) struct DatagramInfo {
+    pub length: usize,
+    pub from: SocketAddr,
+    /// The address of ours that it was sent to.
+    pub called: Option<IpAddr>,
+}
+
+pub struct Udp {
+    socket: UdpSocket,
+    pub address: SocketAddr,
+    /// `None` if the socket has only one address, or the system cannot tell them apart.
+    addressing: Option<Addressing>,
+    called: RefCell<CalledAddresses>,
+    last_failure: Option<ErrorKind>,
+    /// Taken by the loop.
+    pub warning: Option<String>,
+}
+
+impl Udp {
+    pub fn bind(ip: Option<IpAddr>, port: u16) -> Result<Self, Failure> {
+        let socket =
+            bind(Type::DGRAM, ip, port).map_err(|error| bind_failure("UDP", port, &error))?;
+        let socket = UdpSocket::from_std(socket.into());
+        let address = socket.local_addr()?;
+        let addressing = address.ip().is_unspecified().then(|| Addressing::enable(&socket));
+        let addressing = addressing.transpose().unwrap_or_else(|error| {
+            log::info!("the system will pick the source of each answer: {error}");
+            None
+        });
+        let called = RefCell::default();
+        Ok(Self { socket, address, addressing, called, last_failure: None, warning: None })
+    }
+
+    pub fn register(&mut self, reactor: &Reactor, token: Token) -> io::Result<()> {
+        reactor.registry().register(&mut self.socket, token, Interest::READABLE)
+    }
+
+    /// For a socket with many senders. The system may grant less.
+    pub fn deepen_queue(&self) {
+        SockRef::from(&self.socket).set_recv_buffer_size(4 << 20).ok();
+    }
+
+    pub fn can_reach(&self, to: SocketAddr) -> bool {
+        self.address.is_ipv6() == to.is_ipv6() || self.address.ip() == Ipv6Addr::UNSPECIFIED
+    }
+
+    /// Which of our addresses `sender` called last, or failing that any port of its machine did.
+    pub fn called_address(&self, sender: SocketAddr) -> Option<IpAddr> {
+        self.called.borrow_mut().get(canonical(sender)).map(|ip| ip.to_canonical())
+    }
+
+    /// `None` once the queue is empty.
+    pub fn receive<'a>(&self, buffer: &'a mut [u8]) -> Option<(SocketAddr, &'a [u8])> {
+        let read = || match &self.addressing {
+            Some(addressing) => addressing.receive(&self.socket, buffer),
+            None => {
+                let (length, from) = self.socket.recv_from(buffer)?;
+                Ok(DatagramInfo { length, from, called: None })
+            }
+        };
+        let info = self.socket.try_io(|| read_past_errors(read)).ok()?;
+        let from = canonical(info.from);
+        if let Some(ip) = info.called.filter(|ip| !ip.to_canonical().is_multicast()) {
+            self.called.borrow_mut().record(from, ip);
+        }
+        Some((from, &buffer[..info.length]))
+    }
+
+    /// A datagram that cannot be sent is one more lost datagram.
+    pub fn send(&mut self, to: SocketAddr, bytes: &[u8]) {
+        use ErrorKind::{ConnectionRefused, Interrupted, WouldBlock};
+        if let Err(error) = self.try_send(to, bytes)
+            && !matches!(error.kind(), WouldBlock | Interrupted | ConnectionRefused)
+            && self.last_failure.replace(error.kind()) != Some(error.kind())
+        {
+            let next_step = "Check the network and the firewall. Still trying";
+            self.warning = Some(format!("Cannot send to {to}: {error}. {next_step}."));
+        }
+    }
+
+    fn try_send(&mut self, to: SocketAddr, bytes: &[u8]) -> io::Result<()> {
+        let destination = match (self.address, to) {
+            (SocketAddr::V6(_), SocketAddr::V4(v4)) => (v4.ip().to_ipv6_mapped(), to.port()).into(),
+            _ => to,
+        };
+        if let Some(addressing) = &self.addressing
+            && let Some(source) = self.called.get_mut().next_source(canonical(to))
+        {
+            use ErrorKind::{PermissionDenied, WouldBlock};
+            match addressing.send(&self.socket, source, destination, bytes) {
+                // The machine has lost that address, or it was a broadcast address.
+                Err(error) if !matches!(error.kind(), WouldBlock | PermissionDenied) => {}
+                sent => return sent,
+            }
+        }
+        self.socket.send_to(bytes, destination).map(drop)
+    }
+}
+
+/// The only error that this returns is `WouldBlock`.
+///
+/// Windows reports here what became of earlier datagrams, such as WSAECONNRESET and WSAENETRESET.
+/// There mio watches a socket again only after `WouldBlock`, so any other ending leaves it deaf.
+fn read_past_errors<T>(mut read: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..MAX_RECEIVE_ERRORS {
+        match read() {
+            Err(error) if error.kind() != ErrorKind::WouldBlock => {
+                log::debug!("reading on after an error: {error}");
+            }
+            outcome => return outcome,
+        }
+    }
+    Err(ErrorKind::WouldBlock.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WSAENETRESET: i32 = 10052;
+
+    #[test]
+    fn a_datagram_behind_unexpected_errors_is_still_read() {
+        let error = || Err(io::Error::from_raw_os_error(WSAENETRESET));
+        let mut queue = [error(), Err(ErrorKind::HostUnreachable.into()), Ok("move")].into_iter();
+        assert_eq!(read_past_errors(|| queue.next().unwrap()).unwrap(), "move");
+    }
+
+    #[test]
+    fn endless_errors_end_as_an_empty_queue_does() {
+        let outcome = read_past_errors::<()>(|| Err(io::Error::from_raw_os_error(WSAENETRESET)));
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::WouldBlock);
+    }
+}

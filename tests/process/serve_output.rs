@@ -1,0 +1,1 @@
+//! What becomes of results when stdout or the PGN file fails.

@@ -1,0 +1,1 @@
+//! `t3 serve` and the clients of `t3 join`, in virtual time.
