@@ -6,7 +6,7 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | [`text`], [`timers`] | Small tools |
+//! | [`shares`], [`text`], [`timers`] | Small tools |
 //! | [`session`] | What every player shares: commands, events, the result, the score and the clock |
 //! | [`failure`] | Why the program cannot go on |
 //! | [`faults`] | The model of a bad network, and the proxy that applies it |
@@ -25,6 +25,7 @@ pub mod protocol;
 pub mod run;
 pub mod server;
 pub mod session;
+pub mod shares;
 pub mod text;
 pub mod timers;
 pub mod ui;

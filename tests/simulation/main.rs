@@ -7,5 +7,6 @@ mod misbehaving;
 mod recovery;
 mod relay;
 mod search;
+mod server;
 mod sweep;
 mod world;

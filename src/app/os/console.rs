@@ -144,6 +144,11 @@ impl Console {
         true
     }
 
+    /// How many bytes have yet to be written to stdout.
+    pub fn queued(&self) -> usize {
+        self.writers[0].lock().bytes
+    }
+
     pub fn is_backed_up(&self) -> bool {
         self.writers[0].holds_more_than(BACKED_UP)
     }

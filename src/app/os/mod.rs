@@ -11,6 +11,7 @@ pub mod lab_sender;
 pub mod logger;
 pub mod pgn_file;
 mod reactor;
+pub mod record_log;
 pub mod socket;
 pub mod tcp_client;
 pub mod tcp_server;

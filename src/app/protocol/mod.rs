@@ -7,6 +7,7 @@ pub mod client;
 pub mod lab;
 pub mod peer;
 pub mod server_codec;
+mod telnet;
 pub mod text;
 pub mod tttp;
 

@@ -67,9 +67,9 @@ impl Caller {
         self.peer.handle_timeout(now);
     }
 
-    pub fn dismiss(&mut self, now: Time) {
-        self.dismissal = Some((reason::SHUTDOWN, false));
-        self.peer.leave(now, "the server is shutting down");
+    pub fn dismiss(&mut self, now: Time, reason: &'static str, words: &str) {
+        self.dismissal = Some((reason, false));
+        self.peer.leave(now, words);
     }
 
     pub fn answer(&mut self, now: Time, position: &Game, text: &str) {
