@@ -8,9 +8,10 @@ import json
 import os
 import socket
 import subprocess
+import tempfile
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 ROOT = Path(__file__).resolve().parent.parent
 Event = dict[str, Any]
@@ -43,8 +44,8 @@ def pair() -> tuple[str, str]:
 
 
 class Player:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self.process = process
+    def __init__(self, process: asyncio.subprocess.Process, stderr: IO[str]) -> None:
+        self.process, self.stderr = process, stderr
         self.events: list[Event] = []
 
     async def next(self, name: str) -> Event:
@@ -53,7 +54,9 @@ class Player:
             self.events.append(json.loads(line))
             if self.events[-1]["event"] == name:
                 return self.events[-1]
-        raise EOFError(f"t3 exited before any {name} event")
+        status = await self.process.wait()
+        self.stderr.seek(0)
+        raise EOFError(f"t3 exited {status} before any {name} event: {self.stderr.read().strip()}")
 
     def type(self, line: str) -> None:
         assert self.process.stdin
@@ -75,12 +78,13 @@ async def start(arguments: str, command: Sequence[str] = ()) -> AsyncIterator[Pl
     `command` runs another build than `binary()`.
     """
     words = [*(command or [binary()]), *arguments.split(), "--json"]
-    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-    process = await asyncio.create_subprocess_exec(*words, stdin=pipe, stdout=pipe, stderr=nowhere)
-    try:
-        yield Player(process)
-    finally:
-        if process.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
-                process.kill()
-        await process.wait()
+    pipe = subprocess.PIPE
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        process = await asyncio.create_subprocess_exec(*words, stdin=pipe, stdout=pipe, stderr=log)
+        try:
+            yield Player(process, log)
+        finally:
+            if process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    process.kill()
+            await process.wait()

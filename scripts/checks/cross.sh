@@ -2,10 +2,10 @@
 # Compiles t3 for other platforms, with the oldest Rust that Cargo.toml allows.
 #
 #   cross.sh check    type-checks for Windows and 32-bit ARM. It needs only micromamba.
-#   cross.sh build    makes the unoptimised binaries that platforms.py runs. See there for its needs.
+#   cross.sh build    makes the unoptimised binaries that platforms.py runs.
 #
-# conda-forge has no standard library for these targets but Windows with MSVC, which cannot be
-# linked here. So cargo builds the others from source. Everything is kept in target/cross.
+# conda-forge has a standard library for Windows with MSVC, which we can check but not link.
+# For the other targets, cargo builds that library from source. Everything is kept in target/cross.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 arm=armv7-unknown-linux-gnueabihf
@@ -14,21 +14,28 @@ oldest=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
 rust=$PWD/target/cross/rust-$oldest
 
 if [[ ! -x $rust/bin/cargo ]]; then
+    command -v micromamba >/dev/null || { echo "First install micromamba." >&2; exit 1; }
     micromamba create --quiet --yes --no-deps --prefix "$rust" --channel conda-forge \
         {rust,rust-src,rust-std-x86_64-unknown-linux-gnu,rust-std-x86_64-pc-windows-msvc}="$oldest"
 fi
 # RUSTC_BOOTSTRAP lets a stable cargo take -Zbuild-std.
 export PATH=$rust/bin:$PATH CARGO_TARGET_DIR=target/cross RUSTC_BOOTSTRAP=1
 export CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_LINKER=arm-linux-gnueabihf-gcc
+quickly=(--locked -Zbuild-std=std --config profile.dev.package.t3-peer.opt-level=0)
 
-# MinGW links two start-up objects into every program, and -Zbuild-std does not make them.
-build_windows_start_up() {
-    local name folder=$rust/lib/rustlib/$windows/lib
-    mkdir -p "$folder"
+build_for_wine() {
+    local name lib=$rust/lib/rustlib/$windows/lib out=$PWD/target/cross/$windows/debug
+    mkdir -p "$lib" "$out"
+    # MinGW links these two objects into every Rust program, and -Zbuild-std does not make them.
     for name in rsbegin rsend; do
-        rustc --target $windows --emit obj -o "$folder/$name.o" \
+        rustc --target $windows --emit obj -o "$lib/$name.o" \
             "$rust/lib/rustlib/src/rust/library/rtstartup/$name.rs"
     done
+    # These fill two gaps in Wine, and are no part of a real Windows build.
+    x86_64-w64-mingw32-gcc -shared -o "$out/bcryptprimitives.dll" scripts/checks/wine/random.c
+    x86_64-w64-mingw32-gcc -c -o "$out/signal.o" scripts/checks/wine/signal.c
+    cargo rustc "${quickly[@]}" --target $windows --bin t3 -- \
+        -Clink-args="-Wl,--wrap=signal $out/signal.o -lmsvcrt"
 }
 
 case ${1:-} in
@@ -37,9 +44,8 @@ check)
     cargo check --locked -Zbuild-std=std --target $arm
     ;;
 build)
-    build_windows_start_up
-    cargo build --locked -Zbuild-std=std --target $arm --target $windows \
-        --config profile.dev.package.t3-peer.opt-level=0
+    cargo build "${quickly[@]}" --target $arm
+    build_for_wine
     ;;
 *)
     echo "usage: cross.sh check|build" >&2

@@ -100,6 +100,8 @@ async def resume(killed: Build, survivor: Build, killed_side: str, survivor_side
             await x.next("end")
             while (await x.next("move"))["move"] != "A2":
                 pass
+            # Wine never frees the port of a program that is killed in the middle of a receive.
+            await asyncio.sleep(0.5)
         async with killed.start(f"{killed_side} {flags} --seed 5") as x:
             expect("the moves that came back", (await x.next("start"))["moves"], ["A1", "B1", "A2"])
             x.type("B2")
