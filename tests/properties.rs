@@ -55,6 +55,7 @@ fn messages() -> impl Strategy<Value = Message> {
                     (Some(if first { Side::First } else { Side::Second }), score, moves)
                 });
             Message::Hello(Hello {
+                options: Default::default(),
                 game,
                 name,
                 series: Series { length, wins, losses, draws },
@@ -69,6 +70,10 @@ fn messages() -> impl Strategy<Value = Message> {
         any::<(u16, String)>().prop_map(|(number, text)| Message::Move { number, text }),
         any::<(u32, u16)>().prop_map(|(game, moves)| Message::Resign { game, moves }),
         any::<u32>().prop_map(|game| Message::Accept { game }),
+        any::<(bool, String)>().prop_map(|(continues, text)| Message::Chat { continues, text }),
+        any::<(u32, u16)>().prop_map(|(game, moves)| Message::Draw { game, moves }),
+        any::<u32>().prop_map(|game| Message::Agree { game }),
+        any::<u32>().prop_map(|game| Message::OutOfTime { game }),
         any::<(bool, String)>().prop_map(|(complaint, text)| Message::Quit { complaint, text }),
     ]
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use t3::Time;
-use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::protocol::peer::{Features, Peer, Settings};
 use t3::app::session::{Command, Protocol};
 use t3::game::Kind;
 use t3::link::{Config, Secret};
@@ -20,7 +20,12 @@ fn peer(now: Time, calls: Option<SocketAddr>, name: &str, secret: Option<&str>, 
     let mut config = Config::calling(calls);
     config.secret = secret.map(Secret::new);
     let name = Some(name.into()).filter(|_| !name.is_empty());
-    Peer::new(now, config, Settings { name, ..Settings::new(Some(Kind::TicTacToe), 1) }, [seed; 32])
+    Peer::new(
+        now,
+        config,
+        Settings { name, features: Features::NONE, ..Settings::new(Some(Kind::TicTacToe), 1) },
+        [seed; 32],
+    )
 }
 
 impl Exchange {

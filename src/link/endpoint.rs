@@ -196,6 +196,11 @@ impl Link {
         self.connection.as_ref().map(|connection| connection.pairing.incoming_id())
     }
 
+    /// The peer's close has arrived, and so has all that it sent before.
+    pub(crate) fn peer_has_closed(&self) -> bool {
+        self.connection.as_ref().is_some_and(Connection::peer_has_closed)
+    }
+
     /// Tells one run of the peer's program from the next.
     pub(crate) fn peer_nonce(&self) -> Option<u64> {
         self.connection.as_ref().map(|connection| connection.pairing.theirs)

@@ -2,10 +2,14 @@
 
 mod bad_datagrams;
 mod chess;
+mod clocks;
+mod crossing;
 mod manners;
 mod misbehaving;
+mod newcomers;
 mod recovery;
 mod relay;
+mod results;
 mod search;
 mod server;
 mod sweep;

@@ -1,17 +1,18 @@
 //! A peer whose link works and whose messages do not.
 
 use t3::app::protocol::peer::message::{Hello, Message};
-use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::protocol::peer::{Features, Peer, Settings};
 use t3::app::session::{Exit, GameEvent, Protocol, Series};
 use t3::game::{Kind, Side};
 use t3::link::{Config, Link};
 use t3::{Time, link};
 
-use crate::world::address;
+use crate::world::{SECOND, address};
 
 fn hello(game: &str, side: Option<Side>, moves: u16) -> Message {
     let name = "\x1b[2JEve".into();
-    Message::Hello(Hello { game: game.into(), name, series: Series::of(1), side, moves })
+    let options = Default::default();
+    Message::Hello(Hello { game: game.into(), name, series: Series::of(1), side, moves, options })
 }
 
 fn fresh() -> Message {
@@ -41,9 +42,22 @@ fn connect_and_send(
     seed: u8,
     messages: &[Message],
 ) -> (Option<Exit>, Vec<GameEvent>, Message) {
-    let (now, [theirs, ours]) = (Time::ZERO, ["10.0.0.2:1", "10.0.0.1:1"].map(address));
-    let (mut rogue, mut heard) = (Link::new(now, Config::calling([ours]), [seed; 32]), Vec::new());
-    for _ in 0..10 {
+    talk(honest, seed, messages, [Time::ZERO; 10])
+}
+
+/// The two exchange all their datagrams at each of `times`.
+fn talk(
+    honest: &mut Peer,
+    seed: u8,
+    messages: &[Message],
+    times: impl IntoIterator<Item = Time>,
+) -> (Option<Exit>, Vec<GameEvent>, Message) {
+    let [theirs, ours] = ["10.0.0.2:1", "10.0.0.1:1"].map(address);
+    let (mut rogue, mut heard) =
+        (Link::new(Time::ZERO, Config::calling([ours]), [seed; 32]), Vec::new());
+    for now in times {
+        rogue.handle_timeout(now);
+        honest.handle_timeout(now);
         while let Some(event) = rogue.poll_event() {
             match event {
                 link::Event::Message(bytes) => heard = bytes,
@@ -90,10 +104,44 @@ fn each_breach_is_status_4_and_both_sides_learn_what_it_was() {
 }
 
 #[test]
-fn another_game_is_status_4() {
-    let (exit, events, _) = receive(&[hello("chess", None, 0)]);
-    assert_eq!(exit, Some(Exit::PeerAtFault));
-    assert!(format!("{events:?}").contains("the same --game"));
+fn a_survivor_tells_a_newcomer_of_its_breach_and_keeps_the_game() {
+    let mut honest = honest_peer();
+    connect_and_send(&mut honest, 2, &[fresh(), a_move(1, "A1")]);
+    let (exit, _, told) = connect_and_send(&mut honest, 3, &[a_move(2, "B2")]);
+    assert!(exit.is_none() && honest.state().is_our_turn());
+    assert!(matches!(told, Message::Quit { complaint: true, .. }));
+}
+
+#[test]
+fn a_peer_that_acknowledges_and_never_finishes_its_greeting_times_out() {
+    for messages in [vec![], vec![hello("tictactoe", Some(Side::First), 2), history("A1")]] {
+        let mut honest = honest_peer();
+        let (_, events, _) =
+            talk(&mut honest, 2, &messages, (0..3100).map(|tenths| tenths * SECOND / 10));
+        assert_eq!(honest.exit(), Some(Exit::PeerGone));
+        assert!(format!("{events:?}").contains("sent no hello"), "{events:?}");
+    }
+}
+
+#[test]
+fn an_ending_that_needs_our_consent_or_the_turn_is_a_breach_without_it() {
+    let Message::Hello(mut newer) = fresh() else { unreachable!() };
+    newer.options.features = Features::ALL;
+    for ending in [
+        vec![Message::Agree { game: 0 }],
+        vec![Message::Accept { game: 0 }],
+        vec![Message::OutOfTime { game: 1 }],
+        vec![a_move(1, "A1"), Message::OutOfTime { game: 0 }],
+    ] {
+        let messages = [vec![Message::Hello(newer.clone())], ending].concat();
+        assert_eq!(receive(&messages).0, Some(Exit::PeerAtFault), "{messages:?}");
+    }
+}
+
+#[test]
+fn a_type_that_a_core_peer_sends_for_its_own_ends_is_still_skipped() {
+    let unknown = (7..=20).map(Message::Unknown);
+    assert_eq!(receive(&Vec::from_iter([fresh()].into_iter().chain(unknown))).0, None);
 }
 
 #[test]

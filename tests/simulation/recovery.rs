@@ -16,13 +16,6 @@ fn with_secrets(secrets: [Option<&'static str>; 2]) -> World {
     world
 }
 
-fn restart(world: &mut World, index: usize) {
-    world.kill(index);
-    world.run_for(SECOND);
-    world.start(index);
-    world.run_until(|world| world.hosts[index].is_playing());
-}
-
 #[test]
 fn either_side_resumes_after_any_move_whoever_listens() {
     for (victim, listener, secret) in [0, 1]
@@ -38,7 +31,7 @@ fn either_side_resumes_after_any_move_whoever_listens() {
                 .for_each(|(index, host)| host.listens = index == listener);
             let mut world = world.begun();
             DRAW[..made].iter().for_each(|text| world.play(text));
-            restart(&mut world, victim);
+            world.restart(victim);
             let start = world.hosts[victim].starts()[0];
             assert_eq!(
                 (start.game.moves().join(" "), start.side as usize),
@@ -59,7 +52,7 @@ fn a_move_in_flight_is_kept_by_the_survivor_or_asked_for_again() {
         world.play("A1");
         world.kill(victim);
         world.hosts[0].is_muted = false;
-        restart(&mut world, victim);
+        world.restart(victim);
         world.run_for(SECOND);
         assert!(world.hosts.iter().all(|host| host.moves() == expected));
         assert!(world.hosts[victim].was_told("Turn"));
@@ -72,7 +65,7 @@ fn a_resumed_peer_gets_its_side_and_the_score_back() {
     world.hosts.iter_mut().for_each(|host| host.settings.games = 3);
     let mut world = world.begun();
     world.play("A1 B1 A2 B2 A3 C3");
-    restart(&mut world, 0);
+    world.restart(0);
     let start = world.hosts[0].starts()[0];
     assert_eq!((start.side, start.series.wins, start.series.played()), (Side::Second, 1, 1));
 }
@@ -86,7 +79,7 @@ fn a_lingering_peer_does_not_drag_a_new_run_into_a_finished_game() {
     world.start(1);
     world.run_until(|world| world.hosts[0].exit().is_some());
     assert!(world.hosts[1].starts().is_empty());
-    restart(&mut world, 0);
+    world.restart(0);
     assert!(world.hosts[0].moves().is_empty());
 }
 
@@ -224,7 +217,7 @@ fn a_listener_allows_eight_guesses_and_then_one_a_second() {
         });
     assert_eq!(answered.collect::<std::collections::HashSet<_>>().len(), 8 + 9);
     world.hosts[1].secret = Some("tea");
-    restart(&mut world, 1);
+    world.restart(1);
 }
 
 #[test]

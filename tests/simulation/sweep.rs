@@ -10,9 +10,11 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use t3::app::faults::{Faults, Outage};
-use t3::app::session::{Command, Exit};
+use t3::app::protocol::peer::Features;
+use t3::app::session::{Command, Exit, Special, TimeControl};
 use t3::game::Kind;
 
+use crate::results::check_results;
 use crate::world::{Host, MILLISECOND, SECOND, World, stranger};
 
 #[derive(Debug, Clone, Copy)]
@@ -22,7 +24,29 @@ enum Mishap {
     NewAddress,
     Replay,
     Resignations,
+    Offers,
+    Chat,
+    Quit,
+    /// The same command again, but for another game.
+    WrongRestart,
+    KillBoth,
 }
+
+const MISHAPS: [Mishap; 10] = {
+    use Mishap::*;
+    [
+        KillAndRestart,
+        NewPort,
+        NewAddress,
+        Replay,
+        Resignations,
+        Offers,
+        Chat,
+        Quit,
+        WrongRestart,
+        KillBoth,
+    ]
+};
 
 fn up_to(rng: &mut ChaCha8Rng, most: Duration) -> Duration {
     // Squared, so that short times, where the races are, come up most.
@@ -67,7 +91,17 @@ fn build(mut world: World, rng: &mut ChaCha8Rng) -> World {
     let kind = if rng.random_bool(0.005) { Kind::Chess } else { Kind::TicTacToe };
     let games = *[1, 1, 1, 3].choose(rng).unwrap();
     let thinks = *[Duration::ZERO, SECOND / 2, 4 * SECOND].choose(rng).unwrap();
+    let (has_clock, saves, stays_for_rematch) =
+        (rng.random_bool(0.3), rng.random_bool(0.4), rng.random_bool(0.1));
     for host in &mut world.hosts {
+        // About as long as a game takes, so that the last move and the end of the time often cross.
+        let time = MILLISECOND + (4 * thinks + SECOND).mul_f64(rng.random());
+        let control = TimeControl { time, increment: up_to(rng, SECOND / 2) };
+        host.settings.clock = (has_clock && rng.random_bool(0.8)).then_some(control);
+        host.settings.saves = saves && rng.random_bool(0.9);
+        if stays_for_rematch {
+            host.settings.features = Features::ALL;
+        }
         (host.secret, host.thinks) = (secret, Some(thinks));
         (host.settings.game, host.settings.games) = (Some(kind), games);
     }
@@ -95,12 +129,105 @@ fn replay(world: &mut World, rng: &mut ChaCha8Rng, victim: usize) -> usize {
     from_stranger
 }
 
+/// What has happened to the two hosts, as far as it bears on how they may end.
+#[derive(Default)]
+struct Luck {
+    /// One side has most of the bad luck: two that move at once cannot find each other.
+    unlucky: usize,
+    was_killed: [bool; 2],
+    has_quit: [bool; 2],
+    bytes_from_stranger: usize,
+}
+
+fn strike(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut Luck, mishap: Mishap) {
+    let unlucky = luck.unlucky;
+    let (anyone, has_moved) = (rng.random_range(0..2), world.hosts[unlucky].has_moved);
+    match mishap {
+        Mishap::KillAndRestart | Mishap::WrongRestart if !has_moved => {
+            world.kill(unlucky);
+            world.run_for(up_to(rng, 5 * SECOND));
+            if matches!(mishap, Mishap::WrongRestart) && world.hosts[1 - unlucky].is_playing() {
+                run_with_the_wrong_game(world, unlucky, up_to(rng, 5 * SECOND));
+            }
+            world.start(unlucky);
+            luck.was_killed[unlucky] = true;
+        }
+        Mishap::KillBoth if !has_moved && can_go_on_from_files(world) => {
+            (0..2).for_each(|index| world.kill(index));
+            for index in [anyone, 1 - anyone] {
+                world.run_for(up_to(rng, 2 * SECOND));
+                world.start(index);
+            }
+            (luck.was_killed, luck.has_quit) = ([true; 2], [false; 2]);
+        }
+        Mishap::NewPort | Mishap::NewAddress if world.hosts.iter().all(Host::is_playing) => {
+            let host = &mut world.hosts[unlucky];
+            host.source.set_port(rng.random_range(50_001..60_000));
+            if let (Mishap::NewAddress, true) = (mishap, host.source.is_ipv4()) {
+                host.source.set_ip([198, 51, 100, 7].into());
+            }
+            host.has_moved = true;
+        }
+        Mishap::Resignations | Mishap::Offers | Mishap::Chat => {
+            let [draw, no] = [Special::Draw, Special::Decline].map(Command::Special);
+            let commands = match mishap {
+                Mishap::Resignations => vec![Command::Resign; 2],
+                Mishap::Offers => vec![draw.clone(), draw.clone(), draw, no, Command::Resign],
+                _ => vec![Command::Chat("é".repeat(rng.random_range(1..500))); 2],
+            };
+            for _ in 0..commands.len() {
+                world.command(rng.random_range(0..2), commands.choose(rng).unwrap().clone());
+                world.run_for(up_to(rng, SECOND / 10));
+            }
+        }
+        Mishap::Quit => {
+            let adjourns = world.hosts[anyone].settings.saves && rng.random_bool(0.5);
+            world.command(
+                anyone,
+                if adjourns { Command::Special(Special::Adjourn) } else { Command::Quit },
+            );
+            luck.has_quit[anyone] = true;
+        }
+        _ => luck.bytes_from_stranger += replay(world, rng, anyone),
+    }
+}
+
+fn run_with_the_wrong_game(world: &mut World, index: usize, time: Duration) {
+    let right = world.hosts[index].settings.clone();
+    let settings = &mut world.hosts[index].settings;
+    let is_chess = right.game == Some(Kind::Chess);
+    (settings.game, settings.saves) =
+        (Some(if is_chess { Kind::TicTacToe } else { Kind::Chess }), false);
+    world.start(index);
+    world.run_for(time);
+    assert!(world.hosts[index].starts().is_empty());
+    world.kill(index);
+    world.hosts[index].settings = right;
+}
+
+/// If both files hold a series that is over, the same commands start a new one.
+fn can_go_on_from_files(world: &World) -> bool {
+    let is_over = |host: &Host| host.saved.as_ref().is_some_and(|saved| saved.series.is_over());
+    world.hosts.iter().all(|host| host.settings.saves) && !world.hosts.iter().all(is_over)
+}
+
+fn ask_for_a_rematch(world: &mut World, rng: &mut ChaCha8Rng) {
+    world.run_until(|world| world.hosts.iter().all(|host| host.peer().state().exit.is_some()));
+    let first = rng.random_range(0..2);
+    for index in [first, 1 - first] {
+        // The wait is 20 s, so some answers cross its end.
+        let late = 19 * SECOND + 2 * SECOND.mul_f64(rng.random());
+        world.run_for(if rng.random_bool(0.3) { late } else { up_to(rng, SECOND) });
+        world.command(index, Command::Special(Special::Rematch));
+    }
+}
+
 /// Tells whether a side was cut off before the end.
 fn play(seed: u64, story: &mut Vec<String>) -> bool {
     let rng = &mut ChaCha8Rng::seed_from_u64(!seed);
     let faults = faults(rng);
-    story.push(format!("{faults:?}"));
     let mut world = build(World::new(seed, faults), rng);
+    story.push(format!("{faults:?} {:?}", world.hosts.each_ref().map(|host| &host.settings)));
     let early = rng.random_range(0..2);
     world.start(early);
     if rng.random_bool(0.67) {
@@ -108,86 +235,41 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
     }
     world.start(1 - early);
 
-    // One side has all the bad luck: two that move or restart at once cannot find each other.
-    let (unlucky, mut was_killed, mut from_stranger) = (rng.random_range(0..2), false, 0);
-    for _ in 0..rng.random_range(0..4) {
+    let mut luck = Luck { unlucky: rng.random_range(0..2), ..Luck::default() };
+    for _ in 0..rng.random_range(0..5) {
         world.run_for(up_to(rng, 4 * SECOND));
-        use Mishap::*;
-        let mishap =
-            *[KillAndRestart, NewPort, NewAddress, Replay, Resignations].choose(rng).unwrap();
-        story.push(format!("{:?}: {mishap:?}", world.now));
-        match mishap {
-            KillAndRestart if !world.hosts[unlucky].has_moved => {
-                world.kill(unlucky);
-                world.run_for(up_to(rng, 5 * SECOND));
-                world.start(unlucky);
-                was_killed = true;
-            }
-            NewPort | NewAddress if world.hosts.iter().all(Host::is_playing) => {
-                let host = &mut world.hosts[unlucky];
-                host.source.set_port(rng.random_range(50_001..60_000));
-                if let (NewAddress, true) = (mishap, host.source.is_ipv4()) {
-                    host.source.set_ip([198, 51, 100, 7].into());
-                }
-                host.has_moved = true;
-            }
-            Resignations => {
-                for _ in 0..2 {
-                    world.command(rng.random_range(0..2), Command::Resign);
-                    world.run_for(up_to(rng, SECOND / 10));
-                }
-            }
-            _ => {
-                let victim = rng.random_range(0..2);
-                from_stranger += replay(&mut world, rng, victim);
-            }
-        }
+        let mishap = *MISHAPS.choose(rng).unwrap();
+        story.push(format!("{:?}: {mishap:?}, with host {} unlucky", world.now, luck.unlucky));
+        strike(&mut world, rng, &mut luck, mishap);
+    }
+    if world.hosts[0].settings.features == Features::ALL {
+        ask_for_a_rematch(&mut world, rng);
     }
     let exits = world.finish();
-    check_safety(&world);
+    check_results(&world);
     let sent = world.hosts.iter().flat_map(|host| &host.sent).map(|(_, transmit)| transmit);
     let to_stranger: usize = sent.filter(|t| t.to == stranger()).map(|t| t.bytes.len()).sum();
-    assert!(to_stranger <= 3 * from_stranger, "{to_stranger} bytes for {from_stranger}");
+    assert!(to_stranger <= 3 * luck.bytes_from_stranger, "{to_stranger} bytes went to a stranger");
 
-    let came_back_too_late = was_killed && world.hosts[unlucky].starts().is_empty();
-    let mut expected = [Exit::Result; 2];
-    expected[unlucky] = if came_back_too_late { Exit::PeerGone } else { Exit::Result };
+    let is_expected = |index: usize| match exits[index] {
+        Exit::Result => true,
+        Exit::Quit => luck.has_quit[index],
+        Exit::PeerGone => {
+            let came_back_too_late =
+                luck.was_killed[index] && world.hosts[index].starts().is_empty();
+            came_back_too_late || luck.has_quit[1 - index]
+        }
+        _ => false,
+    };
     // A peer that must first be found again, at a polite pace, can miss the 30 s of an ending.
-    let may_be_cut_off = (was_killed || world.hosts[unlucky].has_moved) && faults.loss >= 0.4;
-    let is_cut_off =
-        exits != expected && exits.iter().all(|exit| matches!(exit, Exit::Result | Exit::PeerGone));
+    let was_lost = luck.was_killed.contains(&true) || world.hosts[luck.unlucky].has_moved;
+    let is_cut_off = |index| exits[index] == Exit::PeerGone && was_lost && faults.loss >= 0.4;
     assert!(
-        exits == expected || (is_cut_off && may_be_cut_off),
-        "{:?}",
+        (0..2).all(|index| is_expected(index) || is_cut_off(index)),
+        "{exits:?} {:?}",
         world.hosts.each_ref().map(Host::ends)
     );
-    is_cut_off
-}
-
-/// Whatever happens, two results for one game agree.
-fn check_safety(world: &World) {
-    let [ours, theirs] = world
-        .hosts
-        .each_ref()
-        .map(|host| Vec::from_iter(host.starts().into_iter().zip(host.ends())));
-    for (our_start, our_end) in ours {
-        let round = our_start.series.played();
-        let Some((their_start, their_end)) =
-            theirs.iter().find(|game| game.0.series.played() == round)
-        else {
-            continue;
-        };
-        assert_eq!(our_start.side, their_start.side.other(), "exactly one side is x");
-        let (our_result, their_result) =
-            (our_end.verdict.result(our_start.side), their_end.verdict.result(their_start.side));
-        if our_result.is_finished() && their_result.is_finished() {
-            assert_eq!((our_result, our_end.reason), (their_result, their_end.reason));
-            assert_eq!(
-                (&our_end.moves, our_end.series),
-                (&their_end.moves, their_end.series.reversed())
-            );
-        }
-    }
+    !(0..2).all(is_expected)
 }
 
 #[test]

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use t3::Time;
 use t3::app::faults::{Faults, Path};
-use t3::app::protocol::peer::{Peer, Settings};
+use t3::app::protocol::peer::{Peer, SavedGame, Settings};
 use t3::app::session::{Command, End, Exit, GameEvent, Protocol, Start};
 use t3::game::{Kind, Level};
 use t3::link::{Config, Secret, Transmit};
@@ -40,6 +40,12 @@ pub struct Host {
     pub peer: Option<Peer>,
     /// Of the present run.
     pub events: Vec<GameEvent>,
+    /// Of the runs that were killed.
+    pub earlier_events: Vec<Vec<GameEvent>>,
+    /// Its `--save` file, which is written before anything is sent.
+    pub saved: Option<SavedGame>,
+    /// The furthest that it has been with all its moves acknowledged: the games finished, and the moves.
+    pub acknowledged: (u32, Vec<String>),
     pub sent: Vec<(Time, Transmit)>,
     moves_at: Option<Time>,
     path: Path<(SocketAddr, SocketAddr)>,
@@ -109,6 +115,9 @@ impl World {
                 is_muted: false,
                 peer: None,
                 events: Vec::new(),
+                earlier_events: Vec::new(),
+                saved: None,
+                acknowledged: (0, Vec::new()),
                 sent: Vec::new(),
                 moves_at: None,
                 path: Path::new(faults, seed, index),
@@ -134,13 +143,18 @@ impl World {
         let host = &mut self.hosts[index];
         let mut config = Config::calling(Some(other).filter(|_| !host.listens));
         (config.secret, config.timeout) = (host.secret.map(Secret::new), host.timeout);
-        host.peer = Some(Peer::new(self.now, config, host.settings.clone(), self.rng.random()));
+        let mut peer = Peer::new(self.now, config, host.settings.clone(), self.rng.random());
+        if let Some(saved) = host.saved.as_ref().filter(|_| host.settings.saves) {
+            peer.restore(SavedGame::decode(saved.encode().as_bytes()).unwrap());
+        }
+        host.peer = Some(peer);
         self.settle(index);
     }
 
     pub fn kill(&mut self, index: usize) {
         let host = &mut self.hosts[index];
-        (host.peer, host.moves_at, host.events) = (None, None, Vec::new());
+        (host.peer, host.moves_at) = (None, None);
+        host.earlier_events.push(std::mem::take(&mut host.events));
     }
 
     pub fn command(&mut self, index: usize, command: Command) {
@@ -148,6 +162,19 @@ impl World {
             peer.command(self.now, command);
             self.settle(index);
         }
+    }
+
+    /// Kills a host, starts it again a second later, and waits until it plays.
+    pub fn restart(&mut self, index: usize) {
+        self.kill(index);
+        self.run_for(SECOND);
+        self.start(index);
+        self.run_until(|world| world.hosts[index].is_playing());
+    }
+
+    pub fn with_settings(mut self, change: impl Fn(&mut Settings)) -> Self {
+        self.hosts.iter_mut().for_each(|host| change(&mut host.settings));
+        self
     }
 
     /// Each move is made by whoever has the turn, and has arrived before the next.
@@ -217,6 +244,15 @@ impl World {
     fn settle(&mut self, index: usize) {
         let host = &mut self.hosts[index];
         let Some(peer) = &mut host.peer else { return };
+        if host.settings.saves {
+            host.saved = peer.saved_game().or(host.saved.take());
+        }
+        let state = peer.state();
+        let progress = (state.series.played(), state.game.moves().len());
+        let is_further = progress > (host.acknowledged.0, host.acknowledged.1.len());
+        if is_further && state.is_playing() && peer.stats().confirmed {
+            host.acknowledged = (progress.0, state.game.moves().to_vec());
+        }
         while let Some(event) = peer.poll_event() {
             if let (GameEvent::Turn, Some(most)) = (&event, host.thinks) {
                 host.moves_at = Some(self.now + most.mul_f64(self.rng.random()));

@@ -1,6 +1,7 @@
 //! The command line, as clap sees it. The comments here are the text of `--help`.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
@@ -12,6 +13,7 @@ use super::serve::ServeArgs;
 use super::values;
 use super::values::Endpoint;
 use crate::app::protocol::lab::Role;
+use crate::app::session::TimeControl;
 use crate::game::{Kind, Level};
 
 const USAGE: &str = "t3 [OPTIONS] PEER
@@ -116,6 +118,14 @@ pub struct UdpOptions {
     #[arg(long, value_parser = values::kind(), default_value = "tictactoe", help_heading = "Game")]
     pub game: Kind,
 
+    /// Each player's time for a game, and what each move adds: 5m+3s, or 300
+    #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::time_control, help_heading = "Game")]
+    pub clock: Option<TimeControl>,
+
+    /// Keep the game in this file after each move, and go on from it if it is unfinished
+    #[arg(long, value_name = "FILE", help_heading = "Game")]
+    pub save: Option<PathBuf>,
+
     #[command(flatten)]
     pub playing: Playing,
 
@@ -135,6 +145,9 @@ impl UdpOptions {
         }
         if self.playing.games != 1 {
             flags += &format!(" --games {}", self.playing.games);
+        }
+        if let Some(control) = self.clock {
+            flags += &format!(" --clock {control}");
         }
         flags
     }

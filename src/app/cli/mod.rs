@@ -42,7 +42,14 @@ fn run() -> Result<Exit, Failure> {
     let cli = Cli::parse_from(typos::mend(std::env::args_os().collect())?);
     logger::init(cli.verbose);
     match cli.command {
-        None if cli.call.compat || cli.call.role.is_some() => lab::play(&cli.call),
+        None if cli.call.compat || cli.call.role.is_some() => {
+            let options = &cli.call.options;
+            refuse_if(
+                options.clock.is_some() || options.save.is_some(),
+                "the lab protocol has no clock and cannot resume a game: drop --clock and --save",
+            )?;
+            lab::play(&cli.call)
+        }
         None => peer::play(&cli.call),
         Some(Mode::Solo(solo)) => peer::solo(&solo),
         Some(Mode::Join(args)) => join::play(&args),

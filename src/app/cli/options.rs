@@ -36,8 +36,9 @@ pub struct Computer {
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "perfect")]
     pub bot: Option<Level>,
 
-    /// Let this UCI chess engine play; in solo, it is the opponent
-    #[arg(long, value_name = "PATH")]
+    /// Let this UCI chess engine play: a path, or a command line such as "gnuchess --uci". In
+    /// solo, it is the opponent
+    #[arg(long, value_name = "COMMAND")]
     pub engine: Option<PathBuf>,
 
     /// The engine's time for each move
@@ -93,6 +94,10 @@ impl Secrecy {
     }
 
     pub fn read(&self) -> Result<Option<Secret>, Failure> {
+        Ok(self.phrase()?.map(Secret::new))
+    }
+
+    pub fn phrase(&self) -> Result<Option<Vec<u8>>, Failure> {
         let from_environment = || std::env::var_os("T3_SECRET").filter(|text| !text.is_empty());
         let phrase = match &self.secret_file {
             Some(path) => Some(read_phrase(path)?),
@@ -101,7 +106,7 @@ impl Secrecy {
         if phrase.as_ref().is_some_and(Vec::is_empty) {
             return Err(Failure::usage("the secret is empty: give a phrase, or drop the option"));
         }
-        Ok(phrase.map(Secret::new))
+        Ok(phrase)
     }
 }
 

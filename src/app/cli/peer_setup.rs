@@ -1,12 +1,15 @@
 //! What every mode that speaks the peer protocol sets up alike.
 
+use std::io::{self, IsTerminal};
+
 use super::args::UdpOptions;
 use super::player_setup::PlayerSetup;
-use super::unless_zero;
+use super::{refuse_if, unless_zero};
 use crate::app::failure::Failure;
 use crate::app::os::Reactor;
-use crate::app::protocol::peer::{Peer, Settings};
-use crate::app::run::channel::Channel;
+use crate::app::os::save_file::SaveFile;
+use crate::app::protocol::peer::{Features, Peer, Player, SavedGame, Settings};
+use crate::app::run::channel::{Channel, SavingChannel};
 use crate::app::session::{Exit, Special};
 use crate::app::ui::parse::Vocabulary;
 use crate::link;
@@ -16,14 +19,33 @@ const SPECIALS: &[Special] = &[Special::Draw, Special::Decline, Special::Rematch
 pub struct PeerSetup<'a> {
     pub player: PlayerSetup<'a>,
     options: &'a UdpOptions,
+    save_file: Option<SaveFile>,
+    saved: Option<SavedGame>,
 }
 
 impl<'a> PeerSetup<'a> {
     pub fn new(options: &'a UdpOptions) -> Result<Self, Failure> {
         let vocabulary =
             Vocabulary { specials: SPECIALS, has_chat: true, ..Vocabulary::of(options.game) };
-        let player = PlayerSetup::new(&options.playing, &options.display, vocabulary)?;
-        Ok(Self { player, options })
+        let mut player = PlayerSetup::new(&options.playing, &options.display, vocabulary)?;
+        let save_file = options.save.as_deref().map(SaveFile::open).transpose()?;
+        let saved = save_file.as_ref().map(read_saved_game).transpose()?.flatten();
+        if let Some((file, saved)) = save_file.as_ref().zip(saved.as_ref())
+            && !saved.series.is_over()
+        {
+            let (name, kind) = (&file.name, saved.game.kind());
+            refuse_if(
+                kind != options.game,
+                &format!(
+                    "{name} holds an unfinished game of {0}: add --game {0}, or give --save another file",
+                    kind.name()
+                ),
+            )?;
+            player
+                .notes
+                .push(format!("Going on with the game in {name}, as {}.", kind.mark(saved.side)));
+        }
+        Ok(Self { player, options, save_file, saved })
     }
 
     /// For a link that listens, until it is given a peer.
@@ -36,20 +58,47 @@ impl<'a> PeerSetup<'a> {
 
     pub fn peer(&self, reactor: &Reactor, link: link::Config) -> Peer {
         let name = self.options.playing.name.clone();
-        Peer::new(reactor.now(), link, Settings { name, ..self.settings() }, rand::random())
+        let player = if self.player.is_computer() { Player::Computer } else { Player::Person };
+        let settings =
+            Settings { name, player, saves: self.save_file.is_some(), ..self.settings() };
+        let mut peer = Peer::new(reactor.now(), link, settings, rand::random());
+        self.saved.iter().for_each(|saved| peer.restore(saved.clone()));
+        peer
     }
 
     /// The opponent in `solo`.
     pub fn computer_peer(&self, reactor: &Reactor, link: link::Config) -> Peer {
         let name = Some("the computer".into());
-        Peer::new(reactor.now(), link, Settings { name, ..self.settings() }, rand::random())
+        let settings = Settings { name, player: Player::Computer, ..self.settings() };
+        Peer::new(reactor.now(), link, settings, rand::random())
     }
 
     fn settings(&self) -> Settings {
-        Settings::new(Some(self.options.game), self.options.playing.games)
+        let options = self.options;
+        let mut settings = Settings::new(Some(options.game), options.playing.games);
+        settings.clock = options.clock;
+        let is_at_terminal = io::stdin().is_terminal() && io::stdout().is_terminal();
+        if is_at_terminal && !options.display.json && !self.player.is_computer() {
+            settings.features = Features::ALL;
+        }
+        settings
     }
 
     pub fn play(self, reactor: Reactor, channel: impl Channel + 'static) -> Result<Exit, Failure> {
-        self.player.play(reactor, channel)
+        match self.save_file {
+            Some(file) => self.player.play(reactor, SavingChannel::new(channel, file)),
+            None => self.player.play(reactor, channel),
+        }
     }
+}
+
+/// An empty file holds no game yet.
+fn read_saved_game(file: &SaveFile) -> Result<Option<SavedGame>, Failure> {
+    let saved = (!file.content.is_empty()).then(|| SavedGame::decode(&file.content));
+    saved.transpose().map_err(|why| {
+        Failure::local(format!(
+            "{} {why}. It is left as it is: give --save another file",
+            file.name
+        ))
+    })
 }

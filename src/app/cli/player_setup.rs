@@ -64,6 +64,11 @@ impl<'a> PlayerSetup<'a> {
         })
     }
 
+    pub fn is_computer(&self) -> bool {
+        let computer = &self.playing.computer;
+        computer.bot.is_some() || (computer.engine.is_some() && self.engine_plays_here)
+    }
+
     pub fn tap(&mut self, flags: &FaultFlags) -> TapConfig {
         let (seed, note) = flags.seed();
         self.seed = seed;

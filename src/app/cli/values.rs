@@ -10,11 +10,13 @@ use crate::app::faults::proxy::Direction;
 use crate::app::protocol::CLIENTS;
 use crate::app::protocol::client::ClientRules;
 use crate::app::protocol::lab::Role;
-use crate::app::session::MAX_NAME_CHARS;
+use crate::app::session::{MAX_NAME_CHARS, TimeControl};
 use crate::game::{Kind, Level};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
 const LONGEST_FAULT: Duration = Duration::from_secs(3600);
+/// A time on the wire has room for 49 days.
+const LONGEST_CLOCK: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub const LEVELS: [(&str, Level); 3] =
     [("random", Level::Random), ("easy", Level::Easy), ("perfect", Level::Perfect)];
@@ -77,6 +79,21 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
         Some(time) if time <= LONGEST_WAIT => Ok(time),
         Some(_) => Err("the most is ten years".into()),
         None => Err("write a number of seconds, such as 30 or 0.5".into()),
+    }
+}
+
+pub fn time_control(text: &str) -> Result<TimeControl, String> {
+    let (time, increment) = text.split_once('+').unwrap_or((text, "0"));
+    let read = |text: &str| match seconds(text.trim()) {
+        Ok(time) if time <= LONGEST_CLOCK => Ok(Duration::from_millis(time.as_millis() as u64)),
+        Ok(_) => Err("the most is 30 days"),
+        Err(_) => Err("write a time and perhaps an increment, such as 5m+3s, or 300 for seconds"),
+    };
+    match (TimeControl { time: read(time)?, increment: read(increment)? }) {
+        control if control.time.is_zero() => {
+            Err("a player needs some time: for no clock, drop --clock".into())
+        }
+        control => Ok(control),
     }
 }
 
@@ -147,6 +164,17 @@ mod tests {
         assert_eq!([seconds("0.5"), seconds("500ms")], [0, 1].map(|_| duration("500ms")));
         assert!(["-1", "NaN", "1e19", "999999years"].iter().all(|text| seconds(text).is_err()));
         assert!(duration("25").is_err() && duration("2h").is_err() && outage("0s/1s").is_err());
+    }
+
+    #[test]
+    fn a_time_control_is_shown_as_it_can_be_typed() {
+        let shown = |text| time_control(text).map(|control| control.to_string());
+        for (typed, same) in [("5m+3s", "5m+3s"), ("300", "5m"), ("90+0.5", "1m30s+500ms")] {
+            assert_eq!([shown(typed), shown(same)], [Ok(same.into()), Ok(same.into())]);
+        }
+        assert!(
+            ["", "0", "0+3", "5m+", "+3", "1+2+3", "31days"].map(shown).iter().all(Result::is_err)
+        );
     }
 
     #[test]

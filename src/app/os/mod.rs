@@ -12,6 +12,7 @@ pub mod logger;
 pub mod pgn_file;
 mod reactor;
 pub mod record_log;
+pub mod save_file;
 pub mod socket;
 pub mod tcp_client;
 pub mod tcp_server;

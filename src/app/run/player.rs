@@ -39,6 +39,7 @@ impl PlayerLoop {
         let mut departure = Departure::default();
         let status = self
             .play(&mut departure)
+            .and_then(|status| self.channel.finish().map(|()| status))
             .unwrap_or_else(|failure| departure.failure.insert(failure).exit);
         if let Some(full_screen) = self.full_screen.take() {
             self.console.flush(&mut self.reactor, true);
@@ -92,6 +93,9 @@ impl PlayerLoop {
         while let Some(status) = self.reactor.poll_signal() {
             departure.signals += 1;
             self.leave(now, status, departure);
+            if departure.signals > 1 {
+                self.channel.protocol().stop_waiting();
+            }
         }
         if let Some(kind) = self.console.stdout_failure()
             && !std::mem::replace(&mut departure.lost_stdout, true)

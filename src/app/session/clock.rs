@@ -1,9 +1,28 @@
 //! The game clock: each player's time for a whole game.
 
+use std::fmt;
 use std::time::Duration;
 
 use crate::Time;
 use crate::game::Side;
+
+/// Each player's time for a game, and what each of its moves adds. The lesser is the shorter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TimeControl {
+    pub time: Duration,
+    pub increment: Duration,
+}
+
+/// As `--clock` takes it.
+impl fmt::Display for TimeControl {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let short = |time| humantime::format_duration(time).to_string().replace(' ', "");
+        match self.increment.is_zero() {
+            true => write!(formatter, "{}", short(self.time)),
+            false => write!(formatter, "{}+{}", short(self.time), short(self.increment)),
+        }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Clock {
@@ -26,10 +45,21 @@ impl Clock {
         self.running = side.map(|side| (side, now));
     }
 
+    /// Gives `side` this much time, and stops its clock.
+    pub fn set(&mut self, side: Side, left: Duration) {
+        self.left[side as usize] = left;
+        self.running.take_if(|&mut (running, _)| running == side);
+    }
+
     pub fn left(&self, now: Time, side: Side) -> Duration {
         let running = self.running.filter(|&(running, _)| running == side);
         let used = running.map_or(Duration::ZERO, |(_, since)| now.saturating_sub(since));
         self.left[side as usize].saturating_sub(used)
+    }
+
+    /// How long the running side has been running.
+    pub fn used(&self, now: Time) -> Duration {
+        self.running.map_or(Duration::ZERO, |(_, since)| now.saturating_sub(since))
     }
 
     /// When the running side will have no time left.

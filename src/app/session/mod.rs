@@ -8,7 +8,7 @@ mod result;
 mod series;
 mod state;
 
-pub use clock::Clock;
+pub use clock::{Clock, TimeControl};
 pub use command::{Command, Special};
 pub use event::{End, GameEvent, OfferKind, OfferState, Start};
 pub use exit::Exit;
@@ -31,4 +31,12 @@ pub trait Protocol {
     fn stats(&self) -> Stats;
     /// Set once there is nothing left to wait for.
     fn exit(&self) -> Option<Exit>;
+
+    /// After a quit, the program must go at once: end the game with what is known.
+    fn stop_waiting(&mut self) {}
+
+    /// The content of a `--save` file, once there is a game to keep.
+    fn snapshot(&self) -> Option<Vec<u8>> {
+        None
+    }
 }

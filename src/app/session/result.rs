@@ -78,5 +78,7 @@ pub mod reason {
     pub const MISMATCH: &str = "mismatch";
     pub const RESTARTED: &str = "restarted";
     pub const SHUTDOWN: &str = "shutdown";
+    pub const AGREEMENT: &str = "agreement";
+    pub const ADJOURNED: &str = "adjourned";
     pub const OUT_OF_TIME: &str = "out of time";
 }

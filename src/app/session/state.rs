@@ -19,6 +19,8 @@ pub struct PlayerState {
     /// Set when no more games will be played.
     pub exit: Option<Exit>,
     playing: bool,
+    /// The game under way was added by a rematch.
+    is_rematch: bool,
 }
 
 impl PlayerState {
@@ -32,6 +34,7 @@ impl PlayerState {
             events: VecDeque::new(),
             exit: None,
             playing: false,
+            is_rematch: false,
         }
     }
 
@@ -115,6 +118,11 @@ impl PlayerState {
         }
     }
 
+    /// Makes a series that is over one game longer.
+    pub fn add_game(&mut self) {
+        (self.series.length, self.exit, self.is_rematch) = (self.series.current(), None, true);
+    }
+
     /// Ends the game with no result, and the series with it, unless that is over already.
     pub fn abandon(&mut self, exit: Exit, reason: &'static str, detail: Option<String>) {
         if self.exit.is_none() {
@@ -144,10 +152,12 @@ impl PlayerState {
         self.abandon(Exit::PeerAtFault, reason::PROTOCOL_ERROR, Some(detail));
     }
 
-    /// Leaving before both have moved in the next game is how an endless series properly ends.
+    /// Leaving before both have moved in the next game is how an endless series properly ends. An
+    /// acceptance of a rematch can cross the other side's leaving, so the same holds there.
     fn leave(&mut self, exit: Exit, reason: &'static str, detail: Option<String>) {
         let between_games = !self.playing || self.game.moves().len() < 2;
-        if self.series.length == 0 && self.series.played() > 0 && between_games {
+        let is_optional = self.series.length == 0 || self.is_rematch;
+        if is_optional && self.series.played() > 0 && between_games {
             self.abandon(Exit::Result, reason, None);
         } else {
             self.abandon(exit, reason, detail);

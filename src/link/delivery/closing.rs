@@ -12,7 +12,7 @@ pub(in crate::link) struct Closing {
     give_up_at: Time,
     /// Our first close packet: its number, and when it left.
     announced: Option<(u32, Time)>,
-    peer_closed: bool,
+    pub peer_closed: bool,
     /// Nothing answers the very last packet, so it is sent a few times blindly.
     farewells_due: usize,
 }

@@ -81,6 +81,10 @@ impl Connection {
         self.closing.is_some()
     }
 
+    pub fn peer_has_closed(&self) -> bool {
+        self.closing.as_ref().is_some_and(|closing| closing.peer_closed)
+    }
+
     pub fn is_confirmed(&self) -> bool {
         self.outbox.is_empty()
     }

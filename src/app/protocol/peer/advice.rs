@@ -1,8 +1,10 @@
-//! What to tell the user when the link has trouble.
+//! What to tell the user when the link has trouble, or the two sides differ.
 
 use std::net::SocketAddr;
 
-use crate::app::session::{Exit, PlayerState, reason};
+use crate::app::session::{Exit, PlayerState, TimeControl, reason};
+use crate::app::text::quote_bytes;
+use crate::game::Kind;
 use crate::link::{Ending, Reason};
 
 pub(super) fn no_answer(peer: &SocketAddr) -> String {
@@ -27,6 +29,62 @@ pub(super) fn turned_away(caller: SocketAddr, why: Reason) -> String {
         Reason::Busy | Reason::UnknownConnection => "a game is under way",
     };
     format!("Turned away {caller}: {why}.")
+}
+
+pub(super) const NO_HELLO: &str = "the peer connected, but sent no hello that fits in time: check that it runs the same game, or allow more time with --timeout";
+
+pub(super) const OTHER_HISTORY: &str = "the peer's game is not the one that is saved here: name the right file with --save, or drop --save to take the peer's word";
+
+pub(super) const ADJOURNED: &str = "the game is saved: to go on, run the same command again";
+
+pub(super) fn adjourned_by_peer(we_save: bool) -> String {
+    let copies = if we_save { "both sides have saved it" } else { "it has saved it" };
+    format!("the peer has adjourned the game, and {copies}: to go on, run the same command again")
+}
+
+pub(super) fn not_available(what: &str) -> String {
+    format!("{what} is not available: the peer's program is older, or does not have it")
+}
+
+/// For a side that exits.
+pub(super) fn other_game(theirs: &str, ours: Option<Kind>) -> String {
+    let flag =
+        Kind::named(theirs).map(|kind| format!(", so run this side with --game {}", kind.name()));
+    format!(
+        "the peer wants to play {} and this side {}: give both the same --game{}",
+        quote_bytes(theirs.as_bytes()),
+        ours.map_or("does not know that game", Kind::name),
+        flag.unwrap_or_default(),
+    )
+}
+
+/// For a side that waits on.
+pub(super) fn wants_other_game(theirs: &str, ours: Option<Kind>) -> String {
+    let flag = ours.map(|kind| format!(", and needs --game {}", kind.name()));
+    format!("it wants to play {}{}", quote_bytes(theirs.as_bytes()), flag.unwrap_or_default())
+}
+
+pub(super) fn other_length(length: u32, ours: u32) -> String {
+    let games = |count| match count {
+        0 => "an endless series".into(),
+        1 => "1 game".into(),
+        _ => format!("{count} games"),
+    };
+    format!(
+        "The peer has --games {length}, so both play {} and not {}.",
+        games(length),
+        games(ours)
+    )
+}
+
+pub(super) fn other_clock(control: Option<TimeControl>, is_resumed: bool) -> String {
+    match (control, is_resumed) {
+        (Some(control), false) => {
+            format!("The two sides' --clock differs. The shorter counts: {control} each.")
+        }
+        (Some(control), true) => format!("The game keeps its clock: {control} each."),
+        (None, _) => "The game began without a clock, and goes on without one.".into(),
+    }
 }
 
 pub(super) fn report_ending(ending: Ending, state: &mut PlayerState) {

@@ -1,8 +1,13 @@
 //! What two peers say to each other over the link.
 
-use crate::app::session::Series;
-use crate::game::Side;
+use std::time::Duration;
+
+use super::Features;
+pub use super::hello::Hello;
 use crate::link::wire::reader::{Reader, Truncated};
+
+/// With this limit a game needs no datagram over 576 bytes, which every IP path carries.
+pub(super) const MAX_BYTES: usize = 400;
 
 const HELLO: u8 = 1;
 const HISTORY: u8 = 2;
@@ -10,7 +15,17 @@ const MOVE: u8 = 3;
 const RESIGN: u8 = 4;
 const ACCEPT: u8 = 5;
 const QUIT: u8 = 6;
+const ADJOURN: u8 = 7;
+const CHAT: u8 = 8;
+const DRAW: u8 = 9;
+const DECLINE: u8 = 10;
+const AGREE: u8 = 11;
+const TIME_LEFT: u8 = 12;
+const OUT_OF_TIME: u8 = 13;
+const REMATCH: u8 = 14;
 
+/// In each message, `game` counts the games finished before the one that is meant, and `moves`
+/// the moves on the sender's board.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Message {
     Hello(Hello),
@@ -20,7 +35,6 @@ pub enum Message {
         number: u16,
         text: String,
     },
-    /// `game` counts the games finished before it, and `moves` those on the sender's board.
     Resign {
         game: u32,
         moves: u16,
@@ -34,81 +48,103 @@ pub enum Message {
         complaint: bool,
         text: String,
     },
+    /// The quit that follows is only for now.
+    Adjourn,
+    /// A long line takes several messages. It is split between characters.
+    Chat {
+        continues: bool,
+        text: String,
+    },
+    /// The sender wants a draw. This is both the offer and the acceptance.
+    Draw {
+        game: u32,
+        moves: u16,
+    },
+    Decline {
+        game: u32,
+    },
+    /// The side with the turn ends the game in the draw that both want.
+    Agree {
+        game: u32,
+    },
+    /// The sender's clock after the move that follows.
+    TimeLeft(Duration),
+    /// The sender's own clock has run out.
+    OutOfTime {
+        game: u32,
+    },
+    Rematch,
     /// From a later version, and so ignored.
     Unknown(u8),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Hello {
-    /// Empty for a side that will play any game.
-    pub game: String,
-    pub name: String,
-    /// The length that the sender asks for, and its score so far.
-    pub series: Series,
-    /// The sender's side, if it is in a game already.
-    pub side: Option<Side>,
-    /// How many moves follow in history messages.
-    pub moves: u16,
+pub(super) fn put_counted(bytes: &mut Vec<u8>, value: &[u8]) {
+    let value = &value[..value.len().min(u8::MAX.into())];
+    bytes.push(value.len() as u8);
+    bytes.extend(value);
 }
 
-impl Hello {
-    /// It is sent many times over, so a side with no game leaves out the score and the count.
-    fn encode(&self) -> Vec<u8> {
-        let mut bytes = vec![HELLO];
-        bytes.extend(self.series.length.to_be_bytes());
-        put_counted(&mut bytes, &self.game);
-        put_counted(&mut bytes, &self.name);
-        bytes.push(self.side.map_or(0, |side| 1 + side as u8));
-        if self.side.is_some() {
-            let Series { wins, losses, draws, .. } = self.series;
-            bytes.extend([wins, losses, draws].into_iter().flat_map(u32::to_be_bytes));
-            bytes.extend(self.moves.to_be_bytes());
-        }
-        bytes
-    }
-
-    fn decode(reader: &mut Reader) -> Result<Self, Truncated> {
-        let mut series = Series::of(reader.u32()?);
-        let (game, name) = (text(reader.counted()?), text(reader.counted()?));
-        let side = match reader.u8()? {
-            0 => return Ok(Self { game, name, series, side: None, moves: 0 }),
-            1 => Side::First,
-            _ => Side::Second,
-        };
-        (series.wins, series.losses, series.draws) = (reader.u32()?, reader.u32()?, reader.u32()?);
-        Ok(Self { game, name, series, side: Some(side), moves: reader.u16()? })
-    }
+pub(super) fn put_time(bytes: &mut Vec<u8>, time: Duration) {
+    bytes.extend(u32::try_from(time.as_millis()).unwrap_or(u32::MAX).to_be_bytes());
 }
 
-fn put_counted(bytes: &mut Vec<u8>, text: &str) {
-    let text = &text.as_bytes()[..text.len().min(u8::MAX.into())];
-    bytes.push(text.len() as u8);
-    bytes.extend(text);
+pub(super) fn time(reader: &mut Reader) -> Result<Duration, Truncated> {
+    reader.u32().map(|milliseconds| Duration::from_millis(milliseconds.into()))
 }
 
-fn text(bytes: &[u8]) -> String {
+pub(super) fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// The feature that a type of message belongs to, unless it is in the core.
+pub(super) fn feature_of(kind: u8) -> Option<Features> {
+    match kind {
+        ADJOURN => Some(Features::RESUME),
+        CHAT => Some(Features::CHAT),
+        DRAW | DECLINE | AGREE => Some(Features::DRAW),
+        TIME_LEFT | OUT_OF_TIME => Some(Features::CLOCK),
+        REMATCH => Some(Features::REMATCH),
+        _ => None,
+    }
 }
 
 impl Message {
     pub fn encode(&self) -> Vec<u8> {
+        let in_game = |kind, game: &u32| [&[kind], &game.to_be_bytes()[..]].concat();
+        let at_move = |kind, game, moves: &u16| [in_game(kind, game), moves.to_be_bytes().into()];
         match self {
-            Self::Hello(hello) => hello.encode(),
+            Self::Hello(hello) => {
+                let mut bytes = vec![HELLO];
+                hello.encode(&mut bytes);
+                bytes
+            }
             Self::History(moves) => {
                 let mut bytes = vec![HISTORY];
-                moves.iter().for_each(|text| put_counted(&mut bytes, text));
+                moves.iter().for_each(|text| put_counted(&mut bytes, text.as_bytes()));
                 bytes
             }
             Self::Move { number, text } => {
                 [&[MOVE], &number.to_be_bytes()[..], text.as_bytes()].concat()
             }
-            Self::Resign { game, moves } => {
-                [&[RESIGN], &game.to_be_bytes()[..], &moves.to_be_bytes()].concat()
-            }
-            Self::Accept { game } => [&[ACCEPT], &game.to_be_bytes()[..]].concat(),
+            Self::Resign { game, moves } => at_move(RESIGN, game, moves).concat(),
+            Self::Accept { game } => in_game(ACCEPT, game),
             Self::Quit { complaint, text } => {
                 [&[QUIT, (*complaint).into()], text.as_bytes()].concat()
             }
+            Self::Adjourn => vec![ADJOURN],
+            Self::Chat { continues, text } => {
+                [&[CHAT, (*continues).into()], text.as_bytes()].concat()
+            }
+            Self::Draw { game, moves } => at_move(DRAW, game, moves).concat(),
+            Self::Decline { game } => in_game(DECLINE, game),
+            Self::Agree { game } => in_game(AGREE, game),
+            Self::TimeLeft(left) => {
+                let mut bytes = vec![TIME_LEFT];
+                put_time(&mut bytes, *left);
+                bytes
+            }
+            Self::OutOfTime { game } => in_game(OUT_OF_TIME, game),
+            Self::Rematch => vec![REMATCH],
             Self::Unknown(kind) => vec![*kind],
         }
     }
@@ -129,7 +165,23 @@ impl Message {
             RESIGN => Self::Resign { game: reader.u32()?, moves: reader.u16()? },
             ACCEPT => Self::Accept { game: reader.u32()? },
             QUIT => Self::Quit { complaint: reader.u8()? != 0, text: text(reader.rest()) },
+            ADJOURN => Self::Adjourn,
+            CHAT => Self::Chat { continues: reader.u8()? != 0, text: text(reader.rest()) },
+            DRAW => Self::Draw { game: reader.u32()?, moves: reader.u16()? },
+            DECLINE => Self::Decline { game: reader.u32()? },
+            AGREE => Self::Agree { game: reader.u32()? },
+            TIME_LEFT => Self::TimeLeft(time(&mut reader)?),
+            OUT_OF_TIME => Self::OutOfTime { game: reader.u32()? },
+            REMATCH => Self::Rematch,
             other => Self::Unknown(other),
         })
+    }
+
+    /// Takes only what a side can do with its turn. In particular, no hello holds another.
+    pub(super) fn decode_action(bytes: &[u8]) -> Result<Self, Truncated> {
+        match bytes.first() {
+            Some(&(MOVE | RESIGN | ACCEPT | AGREE | OUT_OF_TIME)) => Self::decode(bytes),
+            _ => Err(Truncated),
+        }
     }
 }

@@ -1,64 +1,95 @@
 //! The peer-to-peer protocol: a session of games on top of a link.
 
 mod advice;
-mod greeting;
+pub mod hello;
 pub mod message;
+mod saved_game;
 mod session;
+mod settings;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha20Rng;
+pub use saved_game::SavedGame;
 use session::PeerSession;
+pub use settings::{Features, Player, Settings};
 
-use crate::app::session::{Command, Exit, GameEvent, PlayerState, Protocol, reason};
-use crate::game::Kind;
-use crate::link::{Link, PATIENCE, SendError, Stats, Transmit};
+use crate::app::session::{Command, Exit, GameEvent, PlayerState, Protocol};
+use crate::link::wire::Datagram;
+use crate::link::{Link, SendError, Silence, Stats, Transmit};
 use crate::{Time, earliest, link};
 
 const ADVISE_AFTER: Duration = Duration::from_secs(4);
 /// Strangers can cause warnings, so they are spaced out.
 const WARNING_GAP: Duration = Duration::from_secs(10);
-/// With no result at stake, the user should not have to wait long for a goodbye.
-const GOODBYE_PATIENCE: Duration = Duration::from_secs(2);
-
-#[derive(Debug, Clone)]
-pub struct Settings {
-    /// `None` plays whatever the peer asks for.
-    pub game: Option<Kind>,
-    pub games: u32,
-    pub name: Option<String>,
-}
-
-impl Settings {
-    pub fn new(game: Option<Kind>, games: u32) -> Self {
-        Self { game, games, name: None }
-    }
-}
+/// Messages that wait for room in the link. Chat stops well short of this.
+const MAX_WAITING: usize = 2048;
 
 #[derive(Debug, Clone)]
 pub struct Peer {
     link: Link,
     session: PeerSession,
-    called: Option<SocketAddr>,
+    /// A link ends with its connection. To wait on after a newcomer has gone, we make another.
+    config: link::Config,
+    seed: [u8; 32],
+    /// The counters of the links before this one.
+    earlier: Option<Box<Stats>>,
+    /// Where the peer of the game under way last was.
+    peer_ip: Option<IpAddr>,
+    advises: bool,
     advise_at: Option<Time>,
     next_warning_at: Time,
-    resignation_expires_at: Option<Time>,
     silent: bool,
+    /// The link has a connection that is new to the session.
+    is_greeting: bool,
     link_ended: bool,
 }
 
 impl Peer {
-    pub fn new(now: Time, link: link::Config, settings: Settings, seed: [u8; 32]) -> Self {
+    pub fn new(now: Time, config: link::Config, settings: Settings, seed: [u8; 32]) -> Self {
         Self {
-            called: link.peer.first().copied(),
-            link: Link::new(now, link, seed),
-            session: PeerSession::new(settings),
+            link: Link::new(now, config.clone(), seed),
+            session: PeerSession::new(now, settings, config.peer.is_empty(), config.timeout),
+            config,
+            seed,
+            earlier: None,
+            peer_ip: None,
+            advises: true,
             advise_at: Some(now + ADVISE_AFTER),
             next_warning_at: now,
-            resignation_expires_at: None,
             silent: false,
+            is_greeting: false,
             link_ended: false,
         }
+    }
+
+    /// Goes on from a saved game. Call it before any other input.
+    pub fn restore(&mut self, saved: SavedGame) {
+        self.session.restore(saved);
+    }
+
+    /// For a link whose peer is found by other means, so that advice on addresses would mislead.
+    pub fn without_advice(mut self) -> Self {
+        (self.advise_at, self.advises) = (None, false);
+        self
+    }
+
+    /// Where both sides listen, tells which came last. If their games differ, that one exits.
+    pub fn set_newcomer(&mut self, is_newcomer: bool) {
+        self.session.listens = !is_newcomer;
+    }
+
+    /// Stops for a reason that the link cannot know.
+    pub fn give_up(&mut self, now: Time, exit: Exit, reason: &'static str, detail: String) {
+        self.session.state.abandon(exit, reason, Some(detail));
+        self.settle(now);
+    }
+
+    /// What a later run needs to go on. There is nothing until a game has begun.
+    pub fn saved_game(&self) -> Option<SavedGame> {
+        self.session.snapshot()
     }
 
     pub fn link(&self) -> &Link {
@@ -74,8 +105,28 @@ impl Peer {
     }
 
     pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
+        if self.is_stranger_to_the_game(from) {
+            return log::debug!("dropped {} bytes from {from}: a game is under way", bytes.len());
+        }
+        self.session.now = now;
+        let dropped = self.link.stats().dropped;
         self.link.handle_datagram(now, from, bytes);
         self.settle(now);
+        let stats = self.link.stats();
+        if self.session.has_clock()
+            && stats.confirmed
+            && stats.dropped == dropped
+            && matches!(Datagram::decode(bytes), Ok(Datagram::Packet(_)))
+        {
+            self.session.on_peer_heard();
+        }
+    }
+
+    /// A new link would take any caller, but without a secret a game stays with its peer's IP.
+    fn is_stranger_to_the_game(&self, from: SocketAddr) -> bool {
+        let takes_anyone = self.config.peer.is_empty() && self.config.secret.is_none();
+        let is_elsewhere = self.peer_ip.is_some_and(|ip| ip != from.ip().to_canonical());
+        takes_anyone && is_elsewhere && self.link.peer().is_none()
     }
 
     pub fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {
@@ -84,11 +135,14 @@ impl Peer {
 
     /// Quits, and tells the peer why.
     pub fn leave(&mut self, now: Time, why: &str) {
-        if self.session.state.exit.is_none() {
-            self.session.quit(why);
-            self.settle(now);
-        }
-        self.link.close(now, GOODBYE_PATIENCE);
+        self.session.now = now;
+        self.session.quit(why);
+        self.settle(now);
+    }
+
+    /// The peer has closed in its turn, so all that it sent has arrived.
+    pub fn has_heard_goodbye(&self) -> bool {
+        self.link.peer_has_closed()
     }
 
     /// Shows a hint, unless one was shown a moment ago.
@@ -106,21 +160,29 @@ impl Peer {
             let Some(event) = self.link.poll_event() else { break };
             self.on_link_event(now, event);
         }
-        let expires_at = self.resignation_expires_at.unwrap_or(now + PATIENCE);
-        self.resignation_expires_at = self.session.resigning.then_some(expires_at);
+        if self.link.stats().confirmed {
+            self.session.on_all_acknowledged();
+        }
+        if self.session.is_greeted() {
+            self.peer_ip = self.link.peer().map(|peer| peer.ip());
+        }
     }
 
     fn send_outgoing(&mut self, now: Time) {
-        while let Some(message) = self.session.outgoing.pop_front() {
-            if self.link.send(now, &message.encode()) == Err(SendError::Full) {
-                self.session.complain("messages that it never acknowledges");
-                self.session.outgoing.clear();
+        while let Some(message) = self.session.outgoing.front() {
+            match self.link.send(now, &message.encode()) {
+                Ok(()) => {}
+                Err(SendError::Full) if self.session.outgoing.len() < MAX_WAITING => break,
+                Err(SendError::Full) => {
+                    self.session.complain("messages that it never acknowledges");
+                    self.session.outgoing.clear();
+                }
+                Err(_) => self.session.on_unsent(),
             }
+            self.session.outgoing.pop_front();
         }
-        match self.session.state.exit {
-            Some(Exit::Result) => self.link.close(now, PATIENCE),
-            Some(_) => self.link.close(now, GOODBYE_PATIENCE),
-            None => {}
+        if let Some(patience) = self.session.closing_time() {
+            self.link.close(now, patience);
         }
     }
 
@@ -128,11 +190,15 @@ impl Peer {
         let state = &mut self.session.state;
         match event {
             link::Event::Connected { peer, first } => {
-                self.advise_at = None;
+                (self.advise_at, self.is_greeting) = (None, true);
                 self.session.on_connected(peer.to_string(), first);
-                self.end_silence();
             }
-            link::Event::Message(bytes) => self.session.on_message(&bytes),
+            link::Event::Message(bytes) => {
+                self.session.on_message(&bytes);
+                if self.session.is_greeted() && std::mem::take(&mut self.is_greeting) {
+                    self.end_silence();
+                }
+            }
             link::Event::Acknowledged => state.events.push_back(GameEvent::InFlight(false)),
             link::Event::Silent(silence)
                 if state.exit.is_none() || !self.link.stats().confirmed =>
@@ -146,17 +212,27 @@ impl Peer {
                 state.peer = address.to_string();
                 state.note(format!("The peer has moved to {address}."));
             }
+            link::Event::Stranger(_) | link::Event::TurnedAway { .. } if !self.advises => {}
             link::Event::Stranger(from) => self.warn(now, advice::stranger(from)),
             link::Event::TurnedAway { caller, reason } => {
                 self.warn(now, advice::turned_away(caller, reason));
             }
-            link::Event::Ended(ending) => {
-                (self.link_ended, self.advise_at, self.session.resigning) = (true, None, false);
-                if state.exit == Some(Exit::Result) && !self.link.stats().confirmed {
-                    state.note("The peer did not confirm the end, so it may not know the result.");
-                }
-                advice::report_ending(ending, &mut self.session.state);
+            link::Event::Ended(ending) if self.session.on_link_ended(ending) => {
+                self.replace_link(now)
             }
+            link::Event::Ended(_) => (self.link_ended, self.advise_at) = (true, None),
+        }
+    }
+
+    fn replace_link(&mut self, now: Time) {
+        self.earlier = Some(Box::new(self.stats()));
+        // The old link drew its keys from stream 0 of the same seed.
+        let mut rng = ChaCha20Rng::from_seed(self.seed);
+        rng.set_stream(1);
+        self.seed = rng.random();
+        self.link = Link::new(now, self.config.clone(), self.seed);
+        if self.session.state.is_playing() && !std::mem::replace(&mut self.silent, true) {
+            self.session.state.events.push_back(GameEvent::Silent(Silence::NothingArrives));
         }
     }
 
@@ -169,31 +245,26 @@ impl Peer {
 
 impl Protocol for Peer {
     fn command(&mut self, now: Time, command: Command) {
-        match command {
-            Command::Move(text) => self.session.play(&text),
-            Command::Resign => self.session.resign(),
-            Command::Quit => self.leave(now, ""),
-            Command::Special(_) | Command::Chat(_) | Command::Verbatim(_) => {}
-        }
+        self.session.now = now;
+        self.session.command(command);
         self.settle(now);
     }
 
     fn handle_timeout(&mut self, now: Time) {
-        let state = &mut self.session.state;
+        self.session.now = now;
         if self.advise_at.take_if(|&mut at| now >= at).is_some() {
-            state.note(self.called.as_ref().map_or(advice::NO_CALLER.into(), advice::no_answer));
+            let called = self.config.peer.first();
+            self.session.state.note(called.map_or(advice::NO_CALLER.into(), advice::no_answer));
         }
-        if self.resignation_expires_at.is_some_and(|at| now >= at) {
-            let detail = "the peer never answered the resignation, so there is no agreed result";
-            state.abandon(Exit::PeerGone, reason::TIMEOUT, Some(detail.into()));
-            self.session.resigning = false;
-        }
+        // A peer that is silent altogether is the link's to report.
         self.link.handle_timeout(now);
+        self.settle(now);
+        self.session.handle_timeout();
         self.settle(now);
     }
 
     fn poll_timeout(&self) -> Option<Time> {
-        earliest([self.link.poll_timeout(), self.advise_at, self.resignation_expires_at])
+        earliest([self.link.poll_timeout(), self.advise_at, self.session.poll_timeout()])
     }
 
     fn poll_event(&mut self) -> Option<GameEvent> {
@@ -206,7 +277,24 @@ impl Protocol for Peer {
     }
 
     fn stats(&self) -> Stats {
-        self.link.stats()
+        let mut stats = self.link.stats();
+        stats.confirmed &= self.session.is_confirmed();
+        if let Some(earlier) = &self.earlier {
+            stats.sent += earlier.sent;
+            stats.received += earlier.received;
+            stats.resent += earlier.resent;
+            stats.dropped += earlier.dropped;
+            stats.bytes_sent += earlier.bytes_sent;
+        }
+        stats
+    }
+
+    fn stop_waiting(&mut self) {
+        self.session.leave_now();
+    }
+
+    fn snapshot(&self) -> Option<Vec<u8>> {
+        self.saved_game().map(|saved| saved.encode().into_bytes())
     }
 
     fn exit(&self) -> Option<Exit> {

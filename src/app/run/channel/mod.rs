@@ -2,6 +2,7 @@
 
 mod lab;
 mod peer;
+mod saving;
 mod stream;
 
 use std::net::SocketAddr;
@@ -9,6 +10,7 @@ use std::net::SocketAddr;
 pub use lab::LabChannel;
 use mio::Token;
 pub use peer::{PeerChannel, SoloChannel};
+pub use saving::SavingChannel;
 pub use stream::StreamChannel;
 
 use crate::Time;
@@ -27,6 +29,11 @@ pub trait Channel {
     /// a transport that can make its sender wait does so.
     fn receive(&mut self, now: Time, is_backed_up: bool) -> bool;
     fn transmit(&mut self, now: Time) -> Result<(), Failure>;
+
+    /// Called once, when the loop is over.
+    fn finish(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
 
     fn poll_timeout(&mut self) -> Option<Time> {
         self.protocol().poll_timeout()

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 
-use crate::app::protocol::peer::{Peer, Settings};
+use crate::app::protocol::peer::{Features, Peer, Player, Settings};
 use crate::app::server::{GameRecord, Participant, ServerConfig, ServerOutput, Service};
 use crate::app::session::{Clock, Command, End, GameEvent, GameResult, Protocol, reason};
 use crate::game::{Game, Side};
@@ -23,8 +23,10 @@ pub(super) struct Caller {
     side: Option<Side>,
     /// Only the caller is timed.
     clock: Option<Clock>,
-    /// Why the server ended the game, and whether the caller loses by it.
-    dismissal: Option<(&'static str, bool)>,
+    /// Why the server is ending the game.
+    dismissal: Option<&'static str>,
+    /// The position in which the caller ran out of time.
+    late_in: Option<Box<Game>>,
 }
 
 impl Caller {
@@ -37,7 +39,9 @@ impl Caller {
     ) -> Self {
         let mut link = link::Config::listening();
         (link.timeout, link.secret) = (config.timeout, config.secret.clone());
-        let settings = Settings { game: None, games: 0, name: Some("t3 serve".into()) };
+        let mut settings = Settings::new(None, 0);
+        (settings.name, settings.player) = (Some("t3 serve".into()), Player::Server);
+        settings.features = settings.features.without(Features::CHAT);
         Self {
             peer: Peer::new(now, link, settings, seed),
             address,
@@ -48,6 +52,7 @@ impl Caller {
             side: None,
             clock: None,
             dismissal: None,
+            late_in: None,
         }
     }
 
@@ -61,14 +66,16 @@ impl Caller {
 
     pub fn handle_timeout(&mut self, now: Time) {
         if self.clock.is_some_and(|clock| clock.has_run_out(now)) {
-            self.dismissal = Some((reason::OUT_OF_TIME, true));
+            (self.dismissal, self.clock) = (Some(reason::OUT_OF_TIME), None);
+            self.late_in = Some(Box::new(self.peer.state().game.clone()));
             self.peer.leave(now, "you ran out of time");
         }
         self.peer.handle_timeout(now);
     }
 
+    /// The record follows when the caller has answered, or has had its time to.
     pub fn dismiss(&mut self, now: Time, reason: &'static str, words: &str) {
-        self.dismissal = Some((reason, false));
+        self.dismissal.get_or_insert(reason);
         self.peer.leave(now, words);
     }
 
@@ -89,7 +96,8 @@ impl Caller {
         let link = self.peer.link();
         self.address = link.peer().unwrap_or(self.address);
         self.nonce = link.peer_nonce().unwrap_or(self.nonce);
-        self.connection = link.connection_id();
+        // A game that waits for its player has no connection for the moment, and keeps its place.
+        self.connection = link.connection_id().or(self.connection);
         let state = self.peer.state();
         if state.is_our_turn()
             && state.game.kind().info().bot_is_instant
@@ -103,7 +111,8 @@ impl Caller {
         while let Some(event) = self.peer.poll_event() {
             match event {
                 GameEvent::Started(start) => {
-                    (self.side, self.clock) = (Some(start.side), config.clock.map(Clock::new));
+                    self.side = Some(start.side);
+                    self.clock = config.clock.filter(|_| self.dismissal.is_none()).map(Clock::new);
                 }
                 GameEvent::Ended(end) => out.extend(self.record(end).map(ServerOutput::Finished)),
                 GameEvent::Note(text) => log::info!("{}: {text}", self.address),
@@ -123,13 +132,29 @@ impl Caller {
         self.clock.iter_mut().for_each(|clock| clock.run_for(now, side));
     }
 
+    /// A caller that has not answered may have ended the game by a move that never arrived.
+    fn cannot_hold_a_result(&self, late_in: &Game, end: &End) -> bool {
+        let ends_the_game = |text: &String| {
+            let mut game = late_in.clone();
+            game.play(text).is_ok() && game.outcome().is_some()
+        };
+        let has_answered = end.moves != late_in.moves() || self.peer.has_heard_goodbye();
+        has_answered || !late_in.legal_moves().iter().any(ends_the_game)
+    }
+
     fn record(&mut self, end: End) -> Option<GameRecord> {
         let (side, state) = (self.side.take()?, self.peer.state());
         let mut players = <[Participant; 2]>::default();
         players[side.other() as usize] =
             Participant { address: Some(self.address), name: state.peer_name.clone() };
-        let (reason, forfeits) = self.dismissal.unwrap_or((end.reason, false));
-        let result = if forfeits { GameResult::Won(side) } else { end.verdict.result(side) };
+        let (result, reason) = match (end.verdict.result(side), self.late_in.take()) {
+            // A last move that crossed the dismissal stands, as the caller has taken its result.
+            (result, _) if result.is_finished() => (result, end.reason),
+            (_, Some(game)) if self.cannot_hold_a_result(&game, &end) => {
+                (GameResult::on_time(&game, side.other()), reason::OUT_OF_TIME)
+            }
+            (result, _) => (result, self.dismissal.unwrap_or(end.reason)),
+        };
         let (service, kind) = (Service::Peers, state.game.kind());
         let detail = end.detail.filter(|_| reason == reason::PROTOCOL_ERROR);
         Some(GameRecord { service, kind, players, result, reason, detail, moves: end.moves })

@@ -1,0 +1,163 @@
+//! The first message of a connection.
+
+use std::time::Duration;
+
+use super::Features;
+use super::message::{Message, put_counted, put_time, text, time};
+use crate::app::session::{Series, TimeControl};
+use crate::game::Side;
+use crate::link::wire::reader::{Reader, Truncated};
+
+const FEATURES: u8 = 0x81;
+const CLOCK: u8 = 0x82;
+const ACTION: u8 = 0x83;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Hello {
+    /// Empty for a side that will play any game.
+    pub game: String,
+    pub name: String,
+    /// The length that the sender asks for, and its score so far.
+    pub series: Series,
+    /// The sender's side, if it is in a game already.
+    pub side: Option<Side>,
+    /// How many moves follow in history messages.
+    pub moves: u16,
+    pub options: HelloOptions,
+}
+
+/// What a hello holds beyond the core protocol.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct HelloOptions {
+    pub features: Features,
+    pub priority: Priority,
+    /// The time control, and what the first and the second player have left in this game.
+    pub clock: Option<(TimeControl, [Duration; 2])>,
+    /// How the sender got from an earlier game to this one, if the peer may not have heard.
+    pub unconfirmed: Vec<Action>,
+}
+
+/// When two sides do not match, the higher one waits for another peer and the other exits.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    #[default]
+    Caller,
+    SavedGame,
+    Listener,
+    /// Its game has been under way since before this connection.
+    Survivor,
+}
+
+/// A point in a series: the games finished, and the moves made in the next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Progress {
+    pub games: u32,
+    pub moves: u16,
+}
+
+/// What a side did with its turn: a move, or one of the messages that end a game.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Action {
+    pub at: Progress,
+    pub message: Message,
+}
+
+impl Action {
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let Progress { games, moves } = self.at;
+        [&games.to_be_bytes()[..], &moves.to_be_bytes(), &self.message.encode()].concat()
+    }
+
+    pub(super) fn decode(bytes: &[u8]) -> Result<Self, Truncated> {
+        let mut reader = Reader::new(bytes);
+        let at = Progress { games: reader.u32()?, moves: reader.u16()? };
+        Ok(Self { at, message: Message::decode_action(reader.rest())? })
+    }
+}
+
+impl Hello {
+    /// It is sent many times over, so a side with no game leaves out the score and the count.
+    pub(super) fn encode(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.series.length.to_be_bytes());
+        put_counted(bytes, self.game.as_bytes());
+        put_counted(bytes, self.name.as_bytes());
+        bytes.push(self.side.map_or(0, |side| 1 + side as u8));
+        if self.side.is_some() {
+            let Series { wins, losses, draws, .. } = self.series;
+            bytes.extend([wins, losses, draws].into_iter().flat_map(u32::to_be_bytes));
+            bytes.extend(self.moves.to_be_bytes());
+        }
+        self.options.encode(bytes);
+    }
+
+    pub(super) fn decode(reader: &mut Reader) -> Result<Self, Truncated> {
+        let mut series = Series::of(reader.u32()?);
+        let (game, name) = (text(reader.counted()?), text(reader.counted()?));
+        let side = match reader.u8()? {
+            0 => None,
+            1 => Some(Side::First),
+            _ => Some(Side::Second),
+        };
+        let mut moves = 0;
+        if side.is_some() {
+            (series.wins, series.losses) = (reader.u32()?, reader.u32()?);
+            (series.draws, moves) = (reader.u32()?, reader.u16()?);
+        }
+        // The core lets a peer put anything here, so what cannot be read is no error.
+        let options = HelloOptions::decode(reader).unwrap_or_default();
+        Ok(Self { game, name, series, side, moves, options })
+    }
+
+    pub fn priority(&self) -> Priority {
+        match self.side {
+            Some(_) if self.options.features == Features::NONE => Priority::Survivor,
+            _ => self.options.priority,
+        }
+    }
+}
+
+impl HelloOptions {
+    fn encode(&self, bytes: &mut Vec<u8>) {
+        if self.features == Features::NONE {
+            return;
+        }
+        let mut put = |kind, value: &[u8]| {
+            bytes.push(kind);
+            put_counted(bytes, value);
+        };
+        put(FEATURES, &[self.features.0, self.priority as u8]);
+        if let Some((control, [first, second])) = self.clock {
+            let mut value = Vec::new();
+            for time in [control.time, control.increment, first, second] {
+                put_time(&mut value, time);
+            }
+            put(CLOCK, &value);
+        }
+        self.unconfirmed.iter().for_each(|action| put(ACTION, &action.encode()));
+    }
+
+    fn decode(reader: &mut Reader) -> Result<Self, Truncated> {
+        let mut options = Self::default();
+        while !reader.rest().is_empty() {
+            let (kind, value) = (reader.u8()?, &mut Reader::new(reader.counted()?));
+            match kind {
+                FEATURES => {
+                    options.features = Features(value.u8()?);
+                    options.priority = match value.u8()? {
+                        0 => Priority::Caller,
+                        1 => Priority::SavedGame,
+                        2 => Priority::Listener,
+                        _ => Priority::Survivor,
+                    };
+                }
+                CLOCK => {
+                    let control = TimeControl { time: time(value)?, increment: time(value)? };
+                    options.clock = Some((control, [time(value)?, time(value)?]));
+                }
+                ACTION => options.unconfirmed.push(Action::decode(value.rest())?),
+                _ => {}
+            }
+        }
+        Ok(options)
+    }
+}

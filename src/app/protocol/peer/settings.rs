@@ -1,0 +1,70 @@
+//! What a side asks for, and what it can do.
+
+use crate::app::session::TimeControl;
+use crate::game::Kind;
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    /// `None` plays whatever the peer asks for.
+    pub game: Option<Kind>,
+    pub games: u32,
+    pub name: Option<String>,
+    pub clock: Option<TimeControl>,
+    pub features: Features,
+    pub player: Player,
+    /// The game is kept in a file, so it can be adjourned.
+    pub saves: bool,
+}
+
+impl Settings {
+    /// For a person who does not stay for a rematch.
+    pub fn new(game: Option<Kind>, games: u32) -> Self {
+        let features = Features::ALL.without(Features::REMATCH);
+        Self {
+            game,
+            games,
+            name: None,
+            clock: None,
+            features,
+            player: Player::Person,
+            saves: false,
+        }
+    }
+}
+
+/// Who makes this side's moves.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Player {
+    Person,
+    /// Declines every draw, and accepts every rematch.
+    Computer,
+    /// The computer in `t3 serve`. It has no clock: a busy server would make it lose on time.
+    Server,
+}
+
+/// The extensions of the game messages that a side has. One is used only if both sides have it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Features(pub u8);
+
+impl Features {
+    pub const NONE: Self = Self(0);
+    /// Adjourning, and the rules that keep a series and its results whole across a restart.
+    pub const RESUME: Self = Self(1);
+    pub const CHAT: Self = Self(2);
+    pub const DRAW: Self = Self(4);
+    pub const CLOCK: Self = Self(8);
+    pub const REMATCH: Self = Self(16);
+    pub const ALL: Self = Self(31);
+
+    pub fn has(self, feature: Self) -> bool {
+        self.0 & feature.0 != 0
+    }
+
+    pub fn without(self, feature: Self) -> Self {
+        Self(self.0 & !feature.0)
+    }
+
+    pub fn shared_with(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
