@@ -1,49 +1,157 @@
-//! The first line of a call: what this side is doing, and what the other player should type.
+//! The first lines of a call: what this side is doing, and what the other player should type.
+//!
+//! The command must work as it is printed. Where that is in doubt, the next line says why.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 
 use super::args::UdpOptions;
 use super::{DEFAULT_PORT, SECOND_PORT};
-use crate::app::os::address;
+use crate::app::os::address::{self, OwnAddress, Reach};
+use crate::app::text::escape;
 use crate::link;
 
 const MOST_ADDRESSES_OFFERED: usize = 3;
 
-/// Says what we are doing, and the command that the other player should type.
-pub fn greeting(options: &UdpOptions, local: SocketAddr, config: &link::Config) -> String {
-    let mut ips = match config.peer.first() {
-        _ if !local.ip().is_unspecified() => vec![local.ip()],
-        Some(&peer) => Vec::from_iter(address::own_towards(peer)),
-        None => address::own_addresses(),
-    };
-    ips.retain(|ip| ip.is_ipv4() || local.is_ipv6());
-    ips.truncate(MOST_ADDRESSES_OFFERED);
-    if ips.is_empty() {
-        ips.push(Ipv4Addr::LOCALHOST.into());
-    }
-    let mut flags = options.shared_flags();
-    if config.secret.is_some() {
-        flags += " --secret YOUR_PHRASE";
-    }
-    let command =
-        |&ip: &IpAddr| format!("t3 {}{flags}", way_to_call(ip, local.port(), config.peer.first()));
-    let commands = Vec::from_iter(ips.iter().map(command)).join("\n  or: ");
-    let doing = match config.peer.first() {
-        Some(peer) => format!("Calling {peer}"),
-        None => format!("Listening on port {}", local.port()),
-    };
-    format!("{doing}. The other player types: {commands}")
+/// The flags that the other player needs too, each after a space.
+pub fn shared_flags(options: &UdpOptions, has_secret: bool) -> String {
+    options.shared_flags() + if has_secret { " --secret YOUR_PHRASE" } else { "" }
 }
 
-fn way_to_call(ip: IpAddr, our_port: u16, peer: Option<&SocketAddr>) -> String {
-    let ours = SocketAddr::new(ip, our_port);
-    let is_local_pair = peer.is_some_and(|&peer| address::is_own(peer));
-    match (our_port, peer.map(SocketAddr::port)) {
-        (SECOND_PORT, Some(DEFAULT_PORT)) | (DEFAULT_PORT, Some(SECOND_PORT)) if is_local_pair => {
-            ip.to_string()
+pub fn greeting(options: &UdpOptions, local: SocketAddr, config: &link::Config) -> String {
+    let peer = config.peer.first().copied();
+    let mut own = address::served_by(local, &address::of_interfaces());
+    if let Some(peer) = peer.filter(|_| local.ip().is_unspecified()) {
+        let source = address::own_towards(peer);
+        own.retain(|own| Some(own.ip) == source);
+        // The same link-local address may be on several interfaces.
+        own.sort_by_key(|own| own.neighbour(peer.ip(), peer.port()) != peer);
+        own.truncate(1);
+    }
+    let is_peer_here = peer.is_some_and(address::is_own);
+    let flags = shared_flags(options, config.secret.is_some());
+    CallHint { port: local.port(), peer, is_peer_here, flags }.text(own)
+}
+
+struct CallHint {
+    port: u16,
+    peer: Option<SocketAddr>,
+    is_peer_here: bool,
+    flags: String,
+}
+
+impl CallHint {
+    fn text(&self, mut own: Vec<OwnAddress>) -> String {
+        let doing = match self.peer {
+            Some(peer) => format!("Calling {peer}"),
+            None => format!("Listening on port {}", self.port),
+        };
+        let Some(best) = own.iter().map(|own| Reach::of(own.ip)).min() else {
+            return format!("{doing}, but this machine has no route there. Check its network.");
+        };
+        let worst_offered = best.max(Reach::PrivateNetwork);
+        own.retain(|own| Reach::of(own.ip) <= worst_offered);
+        own.truncate(if best == Reach::Machine { 1 } else { MOST_ADDRESSES_OFFERED });
+
+        let peer_reach = self.peer.filter(|_| !self.is_peer_here).map(|peer| Reach::of(peer.ip()));
+        if peer_reach.is_some_and(|reach| reach != Reach::Machine) && best == Reach::Machine {
+            return format!("{doing}, but --bind keeps this side on this machine. Drop --bind.");
         }
-        (DEFAULT_PORT, None | Some(DEFAULT_PORT)) => ip.to_string(),
-        (_, None | Some(DEFAULT_PORT)) => ours.to_string(),
-        (_, Some(their_port)) => format!("{ours} --port {their_port}"),
+        if peer_reach == Some(Reach::Internet) && best == Reach::PrivateNetwork {
+            return format!(
+                "{doing}. The other player types: {}\n\
+                 This machine has the private address {}, so it is probably behind NAT. If the \
+                 call fails, use: t3 meet --via SERVER",
+                self.command("YOUR_PUBLIC_ADDRESS", own[0].ip),
+                own[0].ip
+            );
+        }
+        let commands = Vec::from_iter(own.iter().map(|own| self.command(&host(own), own.ip)));
+        let caveat = self.caveat(&own).map(|text| format!("\n{text}")).unwrap_or_default();
+        format!("{doing}. The other player types: {}{caveat}", commands.join("\n  or: "))
+    }
+
+    fn caveat(&self, offered: &[OwnAddress]) -> Option<String> {
+        if offered.iter().any(|own| address::needs_zone(own.ip)) && !self.is_peer_here {
+            let text = "After the %, the other player names the interface of their own machine.";
+            return Some(format!("{text} t3 meet needs no address."));
+        }
+        let worst = offered.iter().max_by_key(|own| Reach::of(own.ip));
+        let ip = worst.filter(|_| self.peer.is_none())?.ip;
+        match Reach::of(ip) {
+            Reach::Internet => None,
+            Reach::Machine => Some(format!("{ip} works only on this machine.")),
+            Reach::PrivateNetwork | Reach::Link => Some(format!(
+                "{ip} works only on this network. To play across NAT, use: t3 meet --via SERVER"
+            )),
+        }
+    }
+
+    fn command(&self, host: &str, ip: IpAddr) -> String {
+        let port = self.port;
+        let with_port =
+            if ip.is_ipv6() { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
+        let way_to_call = match (port, self.peer.map(|peer| peer.port())) {
+            (SECOND_PORT, Some(DEFAULT_PORT)) | (DEFAULT_PORT, Some(SECOND_PORT))
+                if self.is_peer_here =>
+            {
+                host.into()
+            }
+            (DEFAULT_PORT, None | Some(DEFAULT_PORT)) => host.into(),
+            (_, None | Some(DEFAULT_PORT)) => with_port,
+            (_, Some(their_port)) => format!("{with_port} --port {their_port}"),
+        };
+        format!("t3 {way_to_call}{}", self.flags)
+    }
+}
+
+fn host(own: &OwnAddress) -> String {
+    match address::needs_zone(own.ip) {
+        // Windows takes only the number of an interface.
+        true if cfg!(windows) => format!("{}%{}", own.ip, own.index),
+        true => format!("{}%{}", own.ip, escape(&own.interface)),
+        false => own.ip.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hint(port: u16, peer: &str, own: &str) -> String {
+        let on_eth0 =
+            |ip: &str| OwnAddress { ip: ip.parse().unwrap(), interface: "eth0".into(), index: 2 };
+        let hint =
+            CallHint { port, peer: peer.parse().ok(), is_peer_here: false, flags: String::new() };
+        hint.text(own.split_whitespace().map(on_eth0).collect())
+    }
+
+    #[test]
+    fn a_public_address_needs_no_more_words() {
+        assert!(hint(4098, "", "192.0.2.7 127.0.0.1 fe80::1").ends_with("types: t3 192.0.2.7"));
+        assert!(hint(4098, "10.0.0.1:4098", "10.0.0.2").ends_with("types: t3 10.0.0.2"));
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_link_local_address_is_offered_with_a_zone_and_before_loopback() {
+        assert!(hint(4098, "", "127.0.0.1 fe80::1 ::1").contains("t3 fe80::1%eth0\nAfter the %"));
+        assert!(hint(7, "", "127.0.0.1 fe80::1").contains("t3 [fe80::1%eth0]:7\n"));
+        assert!(hint(4098, "", "169.254.0.9 127.0.0.1").contains("types: t3 169.254.0.9\n"));
+    }
+
+    #[test]
+    fn nat_is_named_and_a_private_address_is_not_offered_to_the_internet() {
+        for ip in ["192.168.1.5", "100.64.0.9", "fd00::5"] {
+            assert!(hint(4098, "", ip).ends_with("across NAT, use: t3 meet --via SERVER"));
+            let text = hint(4098, "198.51.100.1:4098", ip);
+            assert!(text.contains("t3 YOUR_PUBLIC_ADDRESS\n") && text.contains("behind NAT"));
+        }
+    }
+
+    #[test]
+    fn with_no_usable_address_the_reason_is_given() {
+        assert!(hint(4098, "", "127.0.0.1 ::1").ends_with("127.0.0.1 works only on this machine."));
+        assert!(hint(4098, "192.0.2.1:4098", "").contains("no route"));
+        assert!(hint(4098, "192.0.2.1:4098", "127.0.0.1").ends_with("Drop --bind."));
     }
 }

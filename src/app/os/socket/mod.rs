@@ -8,7 +8,7 @@ mod udp;
 
 use std::io;
 use std::io::ErrorKind;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use socket2::{Domain, Socket, Type};
 pub use udp::Udp;
@@ -23,7 +23,7 @@ pub const BATCH: usize = 256;
 /// With no `ip`, all addresses: both families, or IPv4 alone on a machine without IPv6.
 pub(super) fn bind(kind: Type, ip: Option<IpAddr>, port: u16) -> io::Result<Socket> {
     let open = |ip: IpAddr| {
-        let address = SocketAddr::new(ip, port);
+        let address = super::address::to_bind(ip, port);
         let socket = Socket::new(Domain::for_address(address), kind, None)?;
         if ip.is_ipv6() && ip.is_unspecified() {
             socket.set_only_v6(false)?;

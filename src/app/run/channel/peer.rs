@@ -1,5 +1,7 @@
 //! A peer on a UDP socket, and for `solo` two of them.
 
+use std::net::SocketAddr;
+
 use super::{Channel, SOCKET, Tap, TapConfig};
 use crate::app::failure::Failure;
 use crate::app::os::socket::{BATCH, RECEIVE_BUFFER};
@@ -7,32 +9,60 @@ use crate::app::os::{BotWorker, Reactor, Udp};
 use crate::app::protocol::lab;
 use crate::app::protocol::peer::Peer;
 use crate::app::session::{Command, Protocol};
+use crate::link::Transmit;
 use crate::link::wire::describe;
 use crate::{Time, earliest};
 
-pub struct PeerChannel {
-    peer: Peer,
+/// A protocol that a [`PeerChannel`] can put on its socket.
+pub trait DatagramProtocol: Protocol {
+    const DESCRIBE: fn(&[u8]) -> String;
+    const WARNS_OF_FAILED_SENDS: bool;
+
+    fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]);
+    fn poll_transmit(&mut self, now: Time) -> Option<Transmit>;
+}
+
+impl DatagramProtocol for Peer {
+    const DESCRIBE: fn(&[u8]) -> String = describe;
+    const WARNS_OF_FAILED_SENDS: bool = true;
+
+    fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
+        if self.link().peer().is_none()
+            && let Some(advice) = lab::advice::use_compat(from, bytes)
+        {
+            self.warn(now, advice);
+        }
+        Peer::handle_datagram(self, now, from, bytes);
+    }
+
+    fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {
+        Peer::poll_transmit(self, now)
+    }
+}
+
+pub struct PeerChannel<P = Peer> {
+    pub(super) peer: P,
     socket: Udp,
     tap: Tap,
     buffer: Vec<u8>,
 }
 
-impl PeerChannel {
+impl<P: DatagramProtocol> PeerChannel<P> {
     /// `direction` keeps apart the luck of two channels that have one seed.
     pub fn new(
         reactor: &Reactor,
         mut socket: Udp,
-        peer: Peer,
+        peer: P,
         tap: TapConfig,
         direction: u8,
     ) -> Result<Self, Failure> {
         socket.register(reactor, SOCKET)?;
-        let tap = Tap::new(tap, direction, describe);
+        let tap = Tap::new(tap, direction, P::DESCRIBE);
         Ok(Self { peer, socket, tap, buffer: vec![0; RECEIVE_BUFFER] })
     }
 }
 
-impl Channel for PeerChannel {
+impl<P: DatagramProtocol> Channel for PeerChannel<P> {
     fn protocol(&mut self) -> &mut dyn Protocol {
         &mut self.peer
     }
@@ -45,11 +75,6 @@ impl Channel for PeerChannel {
         (0..BATCH).all(|_| {
             let Some((from, bytes)) = self.socket.receive(&mut self.buffer) else { return false };
             self.tap.on_received(now, from, bytes);
-            if self.peer.link().peer().is_none()
-                && let Some(advice) = lab::advice::use_compat(from, bytes)
-            {
-                self.peer.warn(now, advice);
-            }
             self.peer.handle_datagram(now, from, bytes);
             true
         })
@@ -62,7 +87,7 @@ impl Channel for PeerChannel {
         while let Some((to, bytes)) = self.tap.path.poll_arrival(now) {
             self.socket.send(to, &bytes);
         }
-        self.tap.warn(self.socket.warning.take());
+        self.tap.warn(self.socket.warning.take().filter(|_| P::WARNS_OF_FAILED_SENDS));
         Ok(())
     }
 }

@@ -1,0 +1,285 @@
+//! One player's meeting: the layer between its link and its socket.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha20Rng;
+
+use super::advice;
+use super::membership::Membership;
+use super::partner::Partner;
+use super::partners::Partners;
+use super::reporter::Reporter;
+use super::route::Via;
+use super::waiting::{GiveUp, REFUSAL_LINGER, Waiting};
+use super::wire::{MAX_LISTED, MeetMessage, PlayerId, RouteProbe, is_unicast};
+use crate::app::session::GameEvent;
+use crate::link::wire::{Datagram, Malformed};
+use crate::link::{Link, Reason, Transmit};
+use crate::{Time, earliest};
+
+const KEY_LABEL: &[u8] = b"t3 meet probe";
+/// A datagram that finds no room is as good as lost.
+const MAX_QUEUED: usize = 1024;
+
+#[derive(Debug, Clone)]
+pub struct MeetConfig {
+    pub room: u32,
+    pub made_the_code: bool,
+    /// Every address of the `--via` server. Empty without one.
+    pub servers: Vec<SocketAddr>,
+    /// Our socket is bound to loopback, so nothing may be sent elsewhere.
+    pub stays_on_machine: bool,
+    pub timeout: Option<Duration>,
+}
+
+/// Its link must be made with `Config::listening`, which no refusal ends.
+#[derive(Debug, Clone)]
+pub struct Meeting {
+    pub id: PlayerId,
+    /// Where our socket may be reached. They are offered only to the player that we connect to.
+    pub own_addresses: Vec<SocketAddr>,
+    config: MeetConfig,
+    rng: ChaCha20Rng,
+    seat: Option<Membership>,
+    partners: Partners,
+    waiting: Option<Waiting>,
+    reporter: Reporter,
+    outgoing: VecDeque<Transmit>,
+    now: Time,
+}
+
+impl Meeting {
+    pub fn new(now: Time, config: MeetConfig, seed: [u8; 32]) -> Self {
+        let mut rng = ChaCha20Rng::from_seed(seed);
+        let token = rng.random();
+        let id = PlayerId::of(token);
+        Self {
+            id,
+            own_addresses: Vec::new(),
+            rng,
+            seat: Membership::new(now, config.room, token, config.servers.clone()),
+            partners: Partners::new(now, config.room, id),
+            waiting: Some(Waiting::new(now, &config)),
+            reporter: Reporter::default(),
+            outgoing: VecDeque::new(),
+            config,
+            now,
+        }
+    }
+
+    pub fn room(&self) -> u32 {
+        self.config.room
+    }
+
+    /// Takes addresses at which a player in our room may be.
+    pub fn add_addresses(&mut self, now: Time, id: PlayerId, addresses: &[SocketAddr]) {
+        let Some(partner) = self.partners.mention(now, id) else { return };
+        let is_allowed = |address: &&SocketAddr| {
+            is_unicast(**address) && (address.ip().is_loopback() || !self.config.stays_on_machine)
+        };
+        for &address in addresses.iter().filter(is_allowed).take(MAX_LISTED) {
+            partner.add_route(now, Via::Direct(address));
+        }
+    }
+
+    /// Returns the datagram for the link, if this is or holds one, and the address to give with it.
+    pub fn handle_datagram<'a>(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        bytes: &'a [u8],
+    ) -> Option<(SocketAddr, &'a [u8])> {
+        let Some(seat) = self.seat.as_mut().filter(|seat| seat.is_server(from)) else {
+            let sender = self.partners.sender_at(from);
+            return self.handle_from_player(now, Via::Direct(from), sender, bytes);
+        };
+        match MeetMessage::decode(bytes).ok()? {
+            MeetMessage::Relayed { from: id, payload } => {
+                if self.partners.get_mut(id).is_none_or(|known| known.public_address.is_none()) {
+                    // The roster that listed this player was lost.
+                    seat.refresh(now);
+                    return None;
+                }
+                self.handle_from_player(now, Via::Server, Some(id), payload)
+            }
+            message => {
+                for (id, address) in seat.handle(now, from, message) {
+                    self.partners.seen_by_server(now, id, address);
+                    self.add_addresses(now, id, &[address]);
+                }
+                None
+            }
+        }
+    }
+
+    fn handle_from_player<'a>(
+        &mut self,
+        now: Time,
+        via: Via,
+        sender: Option<PlayerId>,
+        bytes: &'a [u8],
+    ) -> Option<(SocketAddr, &'a [u8])> {
+        match MeetMessage::decode(bytes) {
+            Err(Malformed::Foreign) => return self.pass_to_link(now, via, sender?, bytes),
+            Ok(MeetMessage::Probe(probe))
+                if (probe.room, probe.to) == (self.config.room, self.id)
+                    && (via != Via::Server || sender == Some(probe.from)) =>
+            {
+                self.handle_probe(now, via, &probe);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn handle_probe(&mut self, now: Time, via: Via, probe: &RouteProbe) {
+        let Some(partner) = self.partners.mention(now, probe.from) else { return };
+        let was_found = partner.found_at().is_some();
+        let answer = partner.on_probe(now, via, probe, &mut self.rng);
+        if let Some(address) = partner.direct_address(now) {
+            partner.link_address.get_or_insert(address);
+        }
+        if let Some(address) = partner.found_at().filter(|_| !was_found && self.waiting.is_some()) {
+            self.reporter.note_about_stranger(now, advice::found(address));
+        }
+        if !probe.addresses.is_empty() && partner.has_signed(probe) {
+            self.add_addresses(now, probe.from, &probe.addresses);
+        }
+        self.partners.drop_earlier_runs(probe.from);
+        if let Some(answer) = answer {
+            self.queue(via, probe.from, MeetMessage::Probe(answer).encode());
+        }
+    }
+
+    fn pass_to_link<'a>(
+        &mut self,
+        now: Time,
+        via: Via,
+        sender: PlayerId,
+        bytes: &'a [u8],
+    ) -> Option<(SocketAddr, &'a [u8])> {
+        let partner = self.partners.get_mut(sender)?;
+        // Until its probe has come we cannot tell who came first, so the link has to wait.
+        let address = partner.found_at();
+        if let Some(probe) = partner.probe_back(now, via, &mut self.rng) {
+            self.queue(via, sender, MeetMessage::Probe(probe).encode());
+        }
+        let address = address?;
+        self.note_refusal(now, address, bytes, &[Reason::Secret, Reason::Version, Reason::Busy]);
+        Some((address, bytes))
+    }
+
+    /// Takes a datagram from the link.
+    pub fn send(&mut self, now: Time, Transmit { to, bytes }: Transmit) {
+        self.note_refusal(now, to, &bytes, &[Reason::Secret, Reason::Version]);
+        let Some(partner) = self.partners.known_as(to) else { return };
+        let is_call =
+            || matches!(Datagram::decode(&bytes), Ok(Datagram::Sync(s)) if s.answer.is_none());
+        if !(is_dismissed(now, partner) && is_call()) {
+            let id = partner.id;
+            partner.ways(now).into_iter().for_each(|via| self.queue(via, id, bytes.clone()));
+        }
+    }
+
+    fn note_refusal(&mut self, now: Time, address: SocketAddr, bytes: &[u8], reasons: &[Reason]) {
+        if self.waiting.is_some()
+            && let Ok(Datagram::Refusal(refusal)) = Datagram::decode(bytes)
+            && reasons.contains(&refusal.reason)
+            && let Some(partner) = self.partners.known_as(address).filter(|p| p.refusal.is_none())
+        {
+            partner.refusal = Some((refusal.reason, now));
+            let is_ours_to_stay = self.config.made_the_code || !partner.came_first();
+            if let Some(text) =
+                advice::turned_away(address, refusal.reason).filter(|_| is_ours_to_stay)
+            {
+                self.reporter.note_about_stranger(now, text);
+            }
+        }
+    }
+
+    fn queue(&mut self, via: Via, to: PlayerId, bytes: Vec<u8>) {
+        let transmit = match via {
+            Via::Direct(to) => Some(Transmit { to, bytes }),
+            Via::Server => self.seat.as_ref().map(|seat| seat.relay(to, &bytes)),
+        };
+        if self.outgoing.len() < MAX_QUEUED {
+            self.outgoing.extend(transmit);
+        }
+    }
+
+    /// Call this after every input. It tells the link whom to call, and learns whom it has met.
+    pub fn update(&mut self, now: Time, link: &mut Link) -> Option<GiveUp> {
+        self.now = now;
+        if self.partners.connect(now, link.peer(), link.shared_key(KEY_LABEL)) {
+            self.reporter.path = None;
+            self.waiting = link.peer().is_none().then(|| Waiting::new(now, &self.config));
+        }
+        self.partners.forget_stale(now);
+        if let Some(peer) = self.partners.connected() {
+            self.reporter.watch_path(now, peer);
+        }
+        if let Some(seat) = self.seat.as_ref().filter(|_| self.is_looking(now)) {
+            self.reporter.watch_server(now, &self.config, seat);
+        }
+        let waiting = self.waiting.as_mut()?;
+        let partners = self.partners.all();
+        let hopeful = partners.iter().filter(|partner| partner.refusal.is_none());
+        hopeful.filter_map(|p| p.link_address).for_each(|address| link.add_address(now, address));
+        let is_server_silent = self.reporter.is_server_silent();
+        if let Some(text) = waiting.poll_advice(now, &self.config, partners, is_server_silent) {
+            self.reporter.note(text);
+        }
+        let give_up = waiting.poll_give_up(now, &self.config, partners, is_server_silent)?;
+        self.waiting = None;
+        Some(give_up)
+    }
+
+    /// True until there is a direct path to the peer, and again if that dies.
+    pub fn is_looking(&self, now: Time) -> bool {
+        self.partners.connected().is_none_or(|peer| peer.direct_address(now).is_none())
+    }
+
+    /// Did the player that the link knows as `address` come before us?
+    pub fn is_newcomer_to(&mut self, address: SocketAddr) -> bool {
+        self.partners.known_as(address).is_some_and(|partner| partner.came_first())
+    }
+
+    /// Gives up the seat at the server. Nothing is probed after this.
+    pub fn leave(&mut self) {
+        self.outgoing.extend(self.seat.take().map(Membership::leave));
+        (self.partners, self.waiting) = (Partners::new(self.now, self.config.room, self.id), None);
+    }
+
+    pub fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {
+        self.outgoing.extend(self.seat.as_mut().and_then(|seat| seat.poll_join(now)));
+        while let Some((via, probe)) = self.poll_probe(now) {
+            self.queue(via, probe.to, MeetMessage::Probe(probe).encode());
+        }
+        self.outgoing.pop_front()
+    }
+
+    fn poll_probe(&mut self, now: Time) -> Option<(Via, RouteProbe)> {
+        let own_addresses = &self.own_addresses[..self.own_addresses.len().min(MAX_LISTED)];
+        let mut wanted = self.partners.all_mut().iter_mut().filter(|p| !is_dismissed(now, p));
+        wanted.find_map(|partner| partner.poll_probe(now, own_addresses, &mut self.rng))
+    }
+
+    pub fn poll_event(&mut self) -> Option<GameEvent> {
+        self.reporter.events.pop_front()
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        let wanted = self.partners.all().iter().filter(|p| !is_dismissed(self.now, p));
+        let waiting = self.waiting.as_ref().and_then(|wait| wait.poll_timeout(self.partners.all()));
+        let own = [self.seat.as_ref().map(|seat| seat.join_at), waiting];
+        earliest(wanted.map(|partner| partner.poll_timeout(self.now)).chain(own))
+    }
+}
+
+/// A player that will not connect is still answered, but is no longer called or probed.
+fn is_dismissed(now: Time, partner: &Partner) -> bool {
+    partner.refusal.is_some_and(|(_, at)| now >= at + REFUSAL_LINGER)
+}

@@ -1,0 +1,85 @@
+//! Multicast DNS (RFC 6762) on one interface: when to announce, to ask and to answer.
+//!
+//! Our names hold 64 random bits, so they are not probed for conflicts first.
+
+use std::time::Duration;
+
+use simple_dns::{Packet, PacketFlag};
+
+use super::dns_sd::{LIFETIME_SECONDS, Listing};
+use crate::{Time, earliest};
+
+/// The RFC allows a record to be multicast once a second.
+const SHORTEST_GAP: Duration = Duration::from_secs(1);
+/// The gap between queries doubles so many times.
+const DOUBLINGS: u32 = 4;
+/// So many of the first queries come with an announcement.
+const ANNOUNCEMENTS: u32 = 4;
+
+#[derive(Debug, Clone)]
+pub struct LanSearch {
+    listing: Listing,
+    queries: u32,
+    /// `None` while we are not looking. We then only answer.
+    query_at: Option<Time>,
+    announce_at: Option<Time>,
+    quiet_until: Time,
+    /// Our own announcement has come back, so this machine lets multicast out and in.
+    pub hears_itself: bool,
+}
+
+impl LanSearch {
+    pub fn new(now: Time, listing: Listing) -> Self {
+        let (query_at, announce_at) = (Some(now), Some(now));
+        Self { listing, queries: 0, query_at, announce_at, quiet_until: now, hears_itself: false }
+    }
+
+    pub fn set_looking(&mut self, now: Time, is_looking: bool) {
+        if is_looking != self.query_at.is_some() {
+            (self.query_at, self.queries) = (is_looking.then_some(now), 0);
+        }
+    }
+
+    /// Returns the other players in our room that the packet lists.
+    pub fn handle_packet(&mut self, now: Time, bytes: &[u8]) -> Vec<Listing> {
+        let Ok(packet) = Packet::parse(bytes) else { return Vec::new() };
+        if !packet.has_flags(PacketFlag::RESPONSE) {
+            if self.listing.is_asked_for(&packet) {
+                // The RFC spreads the answers to one query over 20 to 120 ms.
+                self.announce(now + Duration::from_millis(20 + self.listing.id.0 % 100));
+            }
+            return Vec::new();
+        }
+        let mut found = Listing::read_all(&packet, self.listing.room);
+        self.hears_itself |= found.iter().any(|player| player.id == self.listing.id);
+        found.retain(|player| player.id != self.listing.id);
+        found
+    }
+
+    fn announce(&mut self, wanted: Time) {
+        self.announce_at = earliest([self.announce_at, Some(wanted.max(self.quiet_until))]);
+    }
+
+    /// The next packet to multicast now, if any.
+    pub fn poll_transmit(&mut self, now: Time) -> Option<Vec<u8>> {
+        if self.query_at.is_some_and(|at| now >= at) {
+            if self.queries < ANNOUNCEMENTS {
+                self.announce(now);
+            }
+            self.query_at = Some(now + SHORTEST_GAP * (1 << self.queries.min(DOUBLINGS)));
+            self.queries = self.queries.saturating_add(1);
+            return self.listing.query();
+        }
+        self.announce_at.take_if(|&mut at| now >= at)?;
+        self.quiet_until = now + SHORTEST_GAP;
+        self.listing.announcement(LIFETIME_SECONDS)
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        earliest([self.query_at, self.announce_at])
+    }
+
+    pub fn goodbye(&self) -> Option<Vec<u8>> {
+        self.listing.announcement(0)
+    }
+}

@@ -1,0 +1,113 @@
+//! A player's seat at the server: taking it, keeping it, and taking it again when it is lost.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::retry_gap;
+use super::wire::{MeetMessage, PlayerId};
+use crate::Time;
+use crate::link::Transmit;
+
+/// Also keeps the router's mapping to the server open.
+const REFRESH: Duration = Duration::from_secs(10);
+const WAIT_WHEN_FULL: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone)]
+pub(super) struct Membership {
+    room: u32,
+    token: u64,
+    /// All that the server's name resolves to. The first is the one that answered last.
+    servers: Vec<SocketAddr>,
+    cookie: u64,
+    pub join_at: Time,
+    /// Since when our joins have drawn no roster.
+    pub asking_since: Option<Time>,
+    /// Joins sent since the last answer. They go to each of the server's addresses in turn.
+    tries: usize,
+    pub is_full: bool,
+}
+
+impl Membership {
+    pub fn new(now: Time, room: u32, token: u64, servers: Vec<SocketAddr>) -> Option<Self> {
+        (!servers.is_empty()).then_some(Self {
+            room,
+            token,
+            servers,
+            cookie: 0,
+            join_at: now,
+            asking_since: None,
+            tries: 0,
+            is_full: false,
+        })
+    }
+
+    pub fn is_server(&self, address: SocketAddr) -> bool {
+        self.servers.contains(&address)
+    }
+
+    /// Returns the other players in the room, if the message lists them.
+    pub fn handle(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        message: MeetMessage,
+    ) -> Vec<(PlayerId, SocketAddr)> {
+        match message {
+            MeetMessage::Cookie { token, cookie }
+                if token == self.token && cookie != self.cookie =>
+            {
+                self.on_cookie(from, cookie);
+                self.join_at = now;
+            }
+            MeetMessage::Roster { token, cookie, players } if token == self.token => {
+                self.on_cookie(from, cookie);
+                // A roster that we did not ask for has not refreshed our seat.
+                if self.asking_since.take().is_some() {
+                    self.join_at = now + REFRESH;
+                }
+                self.is_full = false;
+                return players;
+            }
+            MeetMessage::Full { token } if token == self.token => {
+                (self.is_full, self.asking_since, self.tries) = (true, None, 0);
+                self.join_at = now + WAIT_WHEN_FULL;
+            }
+            MeetMessage::NoSeat { cookie } if cookie == self.cookie => self.refresh(now),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn on_cookie(&mut self, from: SocketAddr, cookie: u64) {
+        self.servers.sort_by_key(|&server| server != from);
+        (self.cookie, self.tries) = (cookie, 0);
+    }
+
+    /// Asks for the roster now, unless we are asking already.
+    pub fn refresh(&mut self, now: Time) {
+        if self.asking_since.is_none() && !self.is_full {
+            self.join_at = now;
+        }
+    }
+
+    pub fn poll_join(&mut self, now: Time) -> Option<Transmit> {
+        if now < self.join_at {
+            return None;
+        }
+        self.join_at = now + retry_gap(now.saturating_sub(*self.asking_since.get_or_insert(now)));
+        let to = self.servers[self.tries % self.servers.len()];
+        self.tries += 1;
+        let join = MeetMessage::Join { room: self.room, token: self.token, cookie: self.cookie };
+        Some(Transmit { to, bytes: join.encode() })
+    }
+
+    pub fn relay(&self, to: PlayerId, payload: &[u8]) -> Transmit {
+        let relay = MeetMessage::Relay { room: self.room, cookie: self.cookie, to, payload };
+        Transmit { to: self.servers[0], bytes: relay.encode() }
+    }
+
+    pub fn leave(self) -> Transmit {
+        let leave = MeetMessage::Leave { room: self.room, token: self.token };
+        Transmit { to: self.servers[0], bytes: leave.encode() }
+    }
+}

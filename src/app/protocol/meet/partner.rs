@@ -1,0 +1,198 @@
+//! Another player in our room: the routes to it, and the choice among them.
+
+use std::net::SocketAddr;
+
+use rand::Rng;
+
+use super::route::{Route, Via};
+use super::wire::{PlayerId, RouteProbe};
+use crate::link::Reason;
+use crate::{Time, earliest};
+
+const MAX_ROUTES: usize = 16;
+
+#[derive(Debug, Clone)]
+pub(super) struct Partner {
+    pub id: PlayerId,
+    /// The first address that it was proven at. The link knows it by this one for good.
+    pub link_address: Option<SocketAddr>,
+    /// Where the server sees it.
+    pub public_address: Option<SocketAddr>,
+    pub mentioned_at: Time,
+    /// Why its link and ours will not connect, and when we learnt that.
+    pub refusal: Option<(Reason, Time)>,
+    /// What all our probes to it have in common.
+    template: RouteProbe,
+    its_wait_ms: Option<u32>,
+    /// Shared with it while our link is connected to it.
+    key: Option<[u8; 32]>,
+    routes: Vec<Route>,
+    /// The direct route in use, or the last one that was.
+    chosen: Option<Via>,
+}
+
+impl Partner {
+    pub fn new(now: Time, template: RouteProbe) -> Self {
+        Self {
+            id: template.to,
+            link_address: None,
+            public_address: None,
+            mentioned_at: now,
+            refusal: None,
+            template,
+            its_wait_ms: None,
+            key: None,
+            routes: Vec::new(),
+            chosen: None,
+        }
+    }
+
+    /// Its address for the link, once that is proven and a probe has come from it.
+    pub fn found_at(&self) -> Option<SocketAddr> {
+        self.its_wait_ms.and(self.link_address)
+    }
+
+    /// Both sides compare the same two waits, so exactly one of them came first.
+    pub fn came_first(&self) -> bool {
+        let ours = (self.template.waited_ms, self.template.from);
+        self.its_wait_ms.is_some_and(|wait| (wait, self.id) > ours)
+    }
+
+    pub fn set_key(&mut self, now: Time, key: Option<[u8; 32]>) {
+        if std::mem::replace(&mut self.key, key) != key && key.is_some() {
+            self.refusal = None;
+            self.routes.iter_mut().for_each(|route| route.hurry(now));
+            // A fresh route is probed at once, which takes our addresses to the other side.
+            if let Some(relay) = self.routes.iter_mut().find(|route| route.via == Via::Server) {
+                *relay = Route::new(now, Via::Server);
+                relay.is_vouched_for = true;
+            }
+        }
+    }
+
+    pub fn route(&self, via: Via) -> Option<&Route> {
+        self.routes.iter().find(|route| route.via == via)
+    }
+
+    /// Adds a route that DNS-SD, the server or the connected player itself has named.
+    pub fn add_route(&mut self, now: Time, via: Via) {
+        self.route_or_new(now, via).is_vouched_for = true;
+    }
+
+    fn route_or_new(&mut self, now: Time, via: Via) -> &mut Route {
+        if self.route(via).is_none() && self.routes.len() == MAX_ROUTES {
+            let worth = |route: &Route| {
+                let is_needed = route.via == Via::Server || Some(route.via) == self.chosen;
+                (is_needed, route.is_vouched_for, route.heard_at)
+            };
+            let least = self.routes.iter().min_by_key(|route| worth(route)).map(|route| route.via);
+            self.routes.retain(|route| Some(route.via) != least);
+        }
+        let index = self.routes.iter().position(|route| route.via == via).unwrap_or_else(|| {
+            self.routes.push(Route::new(now, via));
+            self.routes.len() - 1
+        });
+        &mut self.routes[index]
+    }
+
+    /// Has the connected player made this probe? Before there is a key, nobody can tell.
+    pub fn has_signed(&self, probe: &RouteProbe) -> bool {
+        self.key.is_some_and(|key| probe.tag == Some(probe.tag_with(&key)))
+    }
+
+    /// Returns the answer, which goes back the same way.
+    pub fn on_probe(
+        &mut self,
+        now: Time,
+        via: Via,
+        probe: &RouteProbe,
+        rng: &mut impl Rng,
+    ) -> Option<RouteProbe> {
+        let mut answer = RouteProbe { echo: probe.challenge, ..self.template.clone() };
+        if self.key.is_some() && !self.has_signed(probe) {
+            // The other side may not have the key yet. But it may be a stranger, so nothing changes.
+            return (probe.challenge != 0).then_some(answer);
+        }
+        self.its_wait_ms.get_or_insert(probe.waited_ms);
+        let route = self.route_or_new(now, via);
+        route.heard_at = now;
+        route.on_echo(now, probe.echo);
+        if probe.echo == 0 && probe.challenge != 0 && !route.is_sound(now) {
+            answer.challenge = route.ask(now, rng);
+        }
+        self.choose(now);
+        (probe.challenge != 0).then(|| self.signed(answer))
+    }
+
+    fn signed(&self, probe: RouteProbe) -> RouteProbe {
+        RouteProbe { tag: self.key.map(|key| probe.tag_with(&key)), ..probe }
+    }
+
+    /// The first direct route to answer is likely the fastest, and is kept while it is sound.
+    fn choose(&mut self, now: Time) {
+        let is_better = |route: &&Route| route.via != Via::Server && route.is_sound(now);
+        if !self.has_sound_route(now) {
+            self.chosen = self.routes.iter().find(is_better).map(|r| r.via).or(self.chosen);
+        }
+    }
+
+    fn chosen_route(&self) -> Option<&Route> {
+        self.route(self.chosen?)
+    }
+
+    fn has_sound_route(&self, now: Time) -> bool {
+        self.chosen_route().is_some_and(|route| route.is_sound(now))
+    }
+
+    pub fn direct_address(&self, now: Time) -> Option<SocketAddr> {
+        match self.chosen_route().filter(|route| route.is_alive(now))?.via {
+            Via::Direct(address) => Some(address),
+            Via::Server => None,
+        }
+    }
+
+    /// Where the link's datagrams go. While the direct route is in doubt, they go both ways.
+    pub fn ways(&self, now: Time) -> Vec<Via> {
+        let has_relay = self.route(Via::Server).is_some();
+        let direct = self.chosen.filter(|_| !has_relay || self.direct_address(now).is_some());
+        let relay = (has_relay && !self.has_sound_route(now)).then_some(Via::Server);
+        direct.into_iter().chain(relay).collect()
+    }
+
+    fn is_probed(&self, now: Time, route: &Route) -> bool {
+        route.is_vouched_for && (Some(route.via) == self.chosen || !self.has_sound_route(now))
+    }
+
+    pub fn poll_probe(
+        &mut self,
+        now: Time,
+        own_addresses: &[SocketAddr],
+        rng: &mut impl Rng,
+    ) -> Option<(Via, RouteProbe)> {
+        let is_due = |route: &&Route| self.is_probed(now, route) && route.probe_at() <= now;
+        let via = self.routes.iter().find(is_due)?.via;
+        let mut probe = self.probe(now, via, rng);
+        if via == Via::Server && self.key.is_some() {
+            probe.addresses = own_addresses.to_vec();
+        }
+        Some((via, self.signed(probe)))
+    }
+
+    /// A datagram of the link has come by a route that never answered: it earns one more probe.
+    pub fn probe_back(&mut self, now: Time, via: Via, rng: &mut impl Rng) -> Option<RouteProbe> {
+        self.route(via).filter(|route| !route.is_vouched_for && route.probe_at() <= now)?;
+        let probe = self.probe(now, via, rng);
+        Some(self.signed(probe))
+    }
+
+    fn probe(&mut self, now: Time, via: Via, rng: &mut impl Rng) -> RouteProbe {
+        RouteProbe { challenge: self.route_or_new(now, via).ask(now, rng), ..self.template.clone() }
+    }
+
+    pub fn poll_timeout(&self, now: Time) -> Option<Time> {
+        let probes = self.routes.iter().filter(|route| self.is_probed(now, route));
+        let changes = self.chosen_route().into_iter().flat_map(|r| [r.doubted_at(), r.dead_at()]);
+        let changes = changes.filter(|&at| at > Some(now));
+        earliest(probes.map(|route| Some(route.probe_at())).chain(changes))
+    }
+}

@@ -1,0 +1,234 @@
+//! The server of `t3 serve --meet`. It lists the players in a room, and relays between them.
+//!
+//! It holds only what the players keep refreshing, so a restart loses nothing that lasts.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use super::budget::ByteBudget;
+use super::wire::{
+    MAX_LISTED, MeetMessage, PlayerId, first_number, is_unicast, keyed_hash, write_address,
+};
+use crate::Time;
+use crate::link::Transmit;
+
+/// A seat is lost after three missed refreshes.
+const SEAT_LASTS: Duration = Duration::from_secs(35);
+/// In a full room, a seat is given to a newcomer after one missed refresh.
+const SEAT_IS_SAFE_FOR: Duration = Duration::from_secs(13);
+const SWEEP_EVERY: Duration = Duration::from_secs(5);
+/// A cookie is good in the period in which it was made, and in the next.
+const COOKIE_PERIOD: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone, Copy)]
+pub struct MeetLimits {
+    pub seats: usize,
+    /// Once half of the seats are taken, an address with this many gets no more. Until then it
+    /// may have any number, as a whole class may sit behind one address.
+    pub seats_for_an_address: usize,
+    /// In bytes a second. Each seat has its own, so that nobody can starve others in its room.
+    pub seat_rate: u32,
+    pub address_rate: u32,
+}
+
+impl Default for MeetLimits {
+    fn default() -> Self {
+        Self { seats: 50_000, seats_for_an_address: 64, seat_rate: 32_000, address_rate: 1_000_000 }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Occupant {
+    token: u64,
+    id: PlayerId,
+    address: SocketAddr,
+    refreshed_at: Time,
+    budget: ByteBudget,
+}
+
+/// What one IPv4 address, or one IPv6 network, is using.
+#[derive(Debug, Default)]
+struct AddressUse {
+    seats: usize,
+    budget: ByteBudget,
+}
+
+pub struct MeetServer {
+    limits: MeetLimits,
+    cookie_key: [u8; 32],
+    rooms: HashMap<u32, Vec<Occupant>>,
+    addresses: HashMap<IpAddr, AddressUse>,
+    seats: usize,
+    sweep_at: Option<Time>,
+    /// How many joins have found no seat. The event loop reports them.
+    pub refused: u64,
+}
+
+impl MeetServer {
+    /// Outside tests, `cookie_key` must be fresh, secret randomness.
+    pub fn new(limits: MeetLimits, cookie_key: [u8; 32]) -> Self {
+        let (rooms, addresses) = Default::default();
+        Self { limits, cookie_key, rooms, addresses, seats: 0, sweep_at: None, refused: 0 }
+    }
+
+    pub fn seats_taken(&self) -> usize {
+        self.seats
+    }
+
+    /// Returns what to send. An unproven address gets one datagram at most, and a shorter one.
+    pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) -> Vec<Transmit> {
+        if !is_unicast(from) {
+            return Vec::new();
+        }
+        match MeetMessage::decode(bytes) {
+            Ok(MeetMessage::Join { room, token, cookie }) if self.proves(now, from, cookie) => {
+                self.join(now, from, room, token)
+            }
+            Ok(MeetMessage::Join { token, .. }) => {
+                vec![addressed(
+                    from,
+                    &MeetMessage::Cookie { token, cookie: self.cookie(now, from) },
+                )]
+            }
+            Ok(MeetMessage::Relay { room, cookie, to, payload }) => {
+                Vec::from_iter(self.relay(now, from, (room, cookie), to, payload))
+            }
+            Ok(MeetMessage::Leave { room, token }) => {
+                self.unseat(room, |occupant| occupant.token == token);
+                Vec::new()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn poll_timeout(&self) -> Option<Time> {
+        self.sweep_at
+    }
+
+    pub fn handle_timeout(&mut self, now: Time) {
+        if self.sweep_at.take_if(|&mut at| now >= at).is_none() {
+            return;
+        }
+        for room in Vec::from_iter(self.rooms.keys().copied()) {
+            self.unseat(room, |occupant| now >= occupant.refreshed_at + SEAT_LASTS);
+        }
+        // An address is remembered until it has paid, or leaving would renew its budget.
+        self.addresses.retain(|_, used| used.seats > 0 || !used.budget.is_untouched(now));
+        self.sweep_at = (!self.addresses.is_empty()).then_some(now + SWEEP_EVERY);
+    }
+
+    fn cookie(&self, now: Time, address: SocketAddr) -> u64 {
+        let mut input = (now.as_secs() / COOKIE_PERIOD.as_secs()).to_be_bytes().to_vec();
+        write_address(&mut input, address);
+        first_number(&keyed_hash(&self.cookie_key, &input))
+    }
+
+    fn proves(&self, now: Time, address: SocketAddr, cookie: u64) -> bool {
+        let times = [now, now.saturating_sub(COOKIE_PERIOD)];
+        cookie != 0 && times.into_iter().any(|time| self.cookie(time, address) == cookie)
+    }
+
+    fn join(&mut self, now: Time, from: SocketAddr, room: u32, token: u64) -> Vec<Transmit> {
+        let is_ours = |occupant: &Occupant| (occupant.token, occupant.address) == (token, from);
+        let seat = self.rooms.get_mut(&room).and_then(|all| all.iter_mut().find(|o| is_ours(o)));
+        let is_new = seat.map(|occupant| occupant.refreshed_at = now).is_none();
+        if self.addresses.get(&network_of(from)).is_some_and(|used| used.budget.is_spent(now)) {
+            return Vec::new();
+        }
+        if is_new && !self.seat(now, from, room, token) {
+            self.refused += 1;
+            return vec![addressed(from, &MeetMessage::Full { token })];
+        }
+        let occupants = self.rooms.get(&room).map_or(&[][..], Vec::as_slice);
+        let told = occupants.iter().filter(|occupant| is_new || is_ours(occupant));
+        let rosters = Vec::from_iter(told.map(|reader| self.roster(now, occupants, reader)));
+        let budget = &mut self.addresses.entry(network_of(from)).or_default().budget;
+        rosters
+            .iter()
+            .for_each(|sent| budget.spend(now, sent.bytes.len(), self.limits.address_rate));
+        rosters
+    }
+
+    /// Tells whether there was a seat.
+    fn seat(&mut self, now: Time, address: SocketAddr, room: u32, token: u64) -> bool {
+        // The same player at a new address, or a new run at the same address, takes the old seat.
+        self.unseat(room, |occupant| occupant.token == token || occupant.address == address);
+        let is_full =
+            |this: &Self| this.rooms.get(&room).is_some_and(|all| all.len() >= MAX_LISTED);
+        if is_full(self) {
+            self.unseat(room, |occupant| now >= occupant.refreshed_at + SEAT_IS_SAFE_FOR);
+        }
+        let is_over_share = match self.addresses.get(&network_of(address)) {
+            Some(used) => {
+                used.seats >= self.limits.seats_for_an_address
+                    && self.seats >= self.limits.seats / 2
+            }
+            None => self.addresses.len() >= self.limits.seats,
+        };
+        if is_full(self) || is_over_share || self.seats >= self.limits.seats {
+            return false;
+        }
+        let (id, budget) = (PlayerId::of(token), ByteBudget::default());
+        let occupants = self.rooms.entry(room).or_insert_with(|| Vec::with_capacity(2));
+        occupants.push(Occupant { token, id, address, refreshed_at: now, budget });
+        self.addresses.entry(network_of(address)).or_default().seats += 1;
+        self.seats += 1;
+        self.sweep_at.get_or_insert(now + SWEEP_EVERY);
+        true
+    }
+
+    fn unseat(&mut self, room: u32, leaves: impl Fn(&Occupant) -> bool) {
+        let Some(occupants) = self.rooms.get_mut(&room) else { return };
+        for gone in occupants.extract_if(.., |occupant| leaves(occupant)) {
+            self.seats -= 1;
+            self.addresses.entry(network_of(gone.address)).and_modify(|used| used.seats -= 1);
+        }
+        if occupants.is_empty() {
+            self.rooms.remove(&room);
+        }
+    }
+
+    fn roster(&self, now: Time, occupants: &[Occupant], reader: &Occupant) -> Transmit {
+        let others = occupants.iter().filter(|other| other.token != reader.token);
+        let players = others.map(|other| (other.id, other.address)).collect();
+        let cookie = self.cookie(now, reader.address);
+        addressed(reader.address, &MeetMessage::Roster { token: reader.token, cookie, players })
+    }
+
+    fn relay(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        (room, cookie): (u32, u64),
+        to: PlayerId,
+        payload: &[u8],
+    ) -> Option<Transmit> {
+        let is_proven = self.proves(now, from, cookie);
+        let occupants = self.rooms.get_mut(&room).map_or(&mut [][..], Vec::as_mut_slice);
+        let receiver = occupants.iter().find(|other| other.id == to).map(|other| other.address);
+        let Some(sender) = occupants.iter_mut().find(|o| is_proven && o.address == from) else {
+            return Some(addressed(from, &MeetMessage::NoSeat { cookie }));
+        };
+        let shared = &mut self.addresses.get_mut(&network_of(from))?.budget;
+        if sender.budget.is_spent(now) || shared.is_spent(now) {
+            return None;
+        }
+        let relayed = addressed(receiver?, &MeetMessage::Relayed { from: sender.id, payload });
+        sender.budget.spend(now, relayed.bytes.len(), self.limits.seat_rate);
+        shared.spend(now, relayed.bytes.len(), self.limits.address_rate);
+        Some(relayed)
+    }
+}
+
+fn addressed(to: SocketAddr, message: &MeetMessage) -> Transmit {
+    Transmit { to, bytes: message.encode() }
+}
+
+/// One IPv6 customer has a whole /64, so that counts as one address.
+fn network_of(address: SocketAddr) -> IpAddr {
+    match address.ip() {
+        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+        ip => ip,
+    }
+}

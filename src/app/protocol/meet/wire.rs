@@ -1,0 +1,238 @@
+//! The bytes of the meeting's datagrams. `PROTOCOL.md` has the same layouts as a table.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use hkdf::Hkdf;
+use sha2::{Digest, Sha256};
+
+use crate::link::wire::reader::Reader;
+use crate::link::wire::{MAX_DATAGRAM, Malformed, with_checksum};
+
+const START: [u8; 3] = *b"TM\x01";
+/// What a relay datagram adds to its payload.
+const RELAY_OVERHEAD: usize = 28;
+/// The most addresses in a probe or a listing, and the most players in a room.
+pub const MAX_LISTED: usize = 8;
+
+/// The public name of one run of the program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PlayerId(pub u64);
+
+impl PlayerId {
+    /// Only its owner and the server know the token, so nobody else can take the player's seat.
+    pub fn of(token: u64) -> Self {
+        Self(first_number(&Sha256::digest(token.to_be_bytes())))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum MeetMessage<'a> {
+    /// To the server: take a seat, or keep it.
+    Join { room: u32, token: u64, cookie: u64 },
+    /// From the server: join again with this cookie, to prove your address.
+    Cookie { token: u64, cookie: u64 },
+    /// From the server: you have a seat, and these are the others in the room.
+    Roster { token: u64, cookie: u64, players: Vec<(PlayerId, SocketAddr)> },
+    /// From the server: there is no seat for you.
+    Full { token: u64 },
+    /// To the server: give up the seat.
+    Leave { room: u32, token: u64 },
+    /// To the server: pass this on.
+    Relay { room: u32, cookie: u64, to: PlayerId, payload: &'a [u8] },
+    /// From the server: this was passed on.
+    Relayed { from: PlayerId, payload: &'a [u8] },
+    /// From the server: nothing was passed on, as your address has no seat.
+    NoSeat { cookie: u64 },
+    /// Between players, directly or as a payload.
+    Probe(RouteProbe),
+}
+
+/// Tests one route. It may ask, answer, or do both.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RouteProbe {
+    pub room: u32,
+    pub from: PlayerId,
+    pub to: PlayerId,
+    /// How long the sender had run when it first heard of the receiver.
+    pub waited_ms: u32,
+    /// To be echoed, unless it is 0.
+    pub challenge: u64,
+    pub echo: u64,
+    /// Where else the sender may be reached.
+    pub addresses: Vec<SocketAddr>,
+    /// Present once the two players' links are connected.
+    pub tag: Option<u128>,
+}
+
+impl RouteProbe {
+    pub fn tag_with(&self, key: &[u8; 32]) -> u128 {
+        let mut fields = Vec::new();
+        self.write_fields(&mut fields);
+        u128::from_be_bytes(keyed_hash(key, &fields))
+    }
+
+    fn write_fields(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.room.to_be_bytes());
+        bytes.extend([self.from.0, self.to.0].into_iter().flat_map(u64::to_be_bytes));
+        bytes.extend(self.waited_ms.to_be_bytes());
+        bytes.extend([self.challenge, self.echo].into_iter().flat_map(u64::to_be_bytes));
+        bytes.push(self.addresses.len() as u8);
+        self.addresses.iter().for_each(|&address| write_address(bytes, address));
+    }
+
+    fn decode(reader: &mut Reader) -> Result<Self, Malformed> {
+        Ok(Self {
+            room: reader.u32()?,
+            from: PlayerId(reader.u64()?),
+            to: PlayerId(reader.u64()?),
+            waited_ms: reader.u32()?,
+            challenge: reader.u64()?,
+            echo: reader.u64()?,
+            addresses: read_list(reader, read_address)?,
+            tag: reader.array().ok().map(u128::from_be_bytes),
+        })
+    }
+}
+
+impl<'a> MeetMessage<'a> {
+    pub fn encode(&self) -> Vec<u8> {
+        let start = |kind: u8, room: Option<&u32>, numbers: &[u64]| {
+            let mut bytes = [&START[..], &[kind]].concat();
+            bytes.extend(room.iter().flat_map(|room| room.to_be_bytes()));
+            bytes.extend(numbers.iter().flat_map(|number| number.to_be_bytes()));
+            bytes
+        };
+        let mut bytes = match self {
+            Self::Join { room, token, cookie } => start(1, Some(room), &[*token, *cookie]),
+            Self::Cookie { token, cookie } => start(2, None, &[*token, *cookie]),
+            Self::Roster { token, cookie, .. } => start(3, None, &[*token, *cookie]),
+            Self::Full { token } => start(4, None, &[*token]),
+            Self::Leave { room, token } => start(5, Some(room), &[*token]),
+            Self::Relay { room, cookie, to, .. } => start(6, Some(room), &[*cookie, to.0]),
+            Self::Relayed { from, .. } => start(7, None, &[from.0]),
+            Self::NoSeat { cookie } => start(8, None, &[*cookie]),
+            Self::Probe(_) => start(9, None, &[]),
+        };
+        match self {
+            Self::Roster { players, .. } => {
+                bytes.push(players.len() as u8);
+                for &(id, address) in players {
+                    bytes.extend(id.0.to_be_bytes());
+                    write_address(&mut bytes, address);
+                }
+            }
+            Self::Relay { payload, .. } | Self::Relayed { payload, .. } => bytes.extend(*payload),
+            Self::Probe(probe) => {
+                probe.write_fields(&mut bytes);
+                bytes.extend(probe.tag.iter().flat_map(|tag| tag.to_be_bytes()));
+            }
+            _ => {}
+        }
+        with_checksum(bytes)
+    }
+
+    /// [`Malformed::Foreign`] means that it may be a datagram of the link.
+    pub fn decode(bytes: &'a [u8]) -> Result<Self, Malformed> {
+        if !bytes.starts_with(&START) {
+            return Err(Malformed::Foreign);
+        }
+        if bytes.len() > MAX_DATAGRAM + RELAY_OVERHEAD {
+            return Err(Malformed::Oversized);
+        }
+        let (covered, checksum) = bytes.split_last_chunk().ok_or(Malformed::Truncated)?;
+        if crc32fast::hash(covered) != u32::from_be_bytes(*checksum) {
+            return Err(Malformed::Checksum);
+        }
+        let reader = &mut Reader::new(covered);
+        let [_, _, _, kind] = reader.array()?;
+        let read_player =
+            |reader: &mut Reader| Ok((PlayerId(reader.u64()?), read_address(reader)?));
+        Ok(match kind {
+            1 => Self::Join { room: reader.u32()?, token: reader.u64()?, cookie: reader.u64()? },
+            2 => Self::Cookie { token: reader.u64()?, cookie: reader.u64()? },
+            3 => Self::Roster {
+                token: reader.u64()?,
+                cookie: reader.u64()?,
+                players: read_list(reader, read_player)?,
+            },
+            4 => Self::Full { token: reader.u64()? },
+            5 => Self::Leave { room: reader.u32()?, token: reader.u64()? },
+            6 => Self::Relay {
+                room: reader.u32()?,
+                cookie: reader.u64()?,
+                to: PlayerId(reader.u64()?),
+                payload: reader.rest(),
+            },
+            7 => Self::Relayed { from: PlayerId(reader.u64()?), payload: reader.rest() },
+            8 => Self::NoSeat { cookie: reader.u64()? },
+            9 => Self::Probe(RouteProbe::decode(reader)?),
+            _ => return Err(Malformed::UnknownType),
+        })
+    }
+}
+
+/// One line about a datagram of the meeting or of the link, for logs and the full screen.
+pub fn describe(bytes: &[u8]) -> String {
+    let (direction, payload) = match MeetMessage::decode(bytes) {
+        Ok(MeetMessage::Relay { payload, .. }) => ("relay: ", payload),
+        Ok(MeetMessage::Relayed { payload, .. }) => ("relayed: ", payload),
+        _ => ("", bytes),
+    };
+    let content = match MeetMessage::decode(payload) {
+        Ok(MeetMessage::Join { room, .. }) => format!("join room {room}"),
+        Ok(MeetMessage::Cookie { .. }) => "cookie".into(),
+        Ok(MeetMessage::Roster { players, .. }) => format!("roster of {}", players.len()),
+        Ok(MeetMessage::Full { .. }) => "full".into(),
+        Ok(MeetMessage::Leave { room, .. }) => format!("leave room {room}"),
+        Ok(MeetMessage::Relay { .. } | MeetMessage::Relayed { .. }) => "a second relay".into(),
+        Ok(MeetMessage::NoSeat { .. }) => "no seat".into(),
+        Ok(MeetMessage::Probe(RouteProbe { echo: 0, .. })) => "probe".into(),
+        Ok(MeetMessage::Probe(_)) => "probe's answer".into(),
+        Err(Malformed::Foreign) => crate::link::wire::describe(payload),
+        Err(why) => format!("{} bytes: {why}", payload.len()),
+    };
+    format!("{direction}{content}")
+}
+
+/// Could this be one machine's address? Nothing is ever sent to any other kind.
+pub(super) fn is_unicast(address: SocketAddr) -> bool {
+    let ip = address.ip().to_canonical();
+    address.port() != 0 && !ip.is_unspecified() && !ip.is_multicast() && ip != Ipv4Addr::BROADCAST
+}
+
+pub(super) fn keyed_hash(key: &[u8; 32], bytes: &[u8]) -> [u8; 16] {
+    let mut output = [0; 16];
+    Hkdf::<Sha256>::new(None, key).expand(bytes, &mut output).expect("16 bytes are few enough");
+    output
+}
+
+pub(super) fn first_number(hash: &[u8]) -> u64 {
+    Reader::new(hash).u64().unwrap_or_default()
+}
+
+pub(super) fn write_address(bytes: &mut Vec<u8>, address: SocketAddr) {
+    match address.ip() {
+        IpAddr::V4(ip) => bytes.extend([4].into_iter().chain(ip.octets())),
+        IpAddr::V6(ip) => bytes.extend([6].into_iter().chain(ip.octets())),
+    }
+    bytes.extend(address.port().to_be_bytes());
+}
+
+fn read_address(reader: &mut Reader) -> Result<SocketAddr, Malformed> {
+    let ip = match reader.u8()? {
+        4 => IpAddr::from(reader.array::<4>()?),
+        6 => IpAddr::from(reader.array::<16>()?).to_canonical(),
+        _ => return Err(Malformed::BadField),
+    };
+    Ok(SocketAddr::new(ip, reader.u16()?))
+}
+
+fn read_list<T>(
+    reader: &mut Reader,
+    read_one: impl Fn(&mut Reader) -> Result<T, Malformed>,
+) -> Result<Vec<T>, Malformed> {
+    match usize::from(reader.u8()?) {
+        count @ ..=MAX_LISTED => (0..count).map(|_| read_one(reader)).collect(),
+        _ => Err(Malformed::BadField),
+    }
+}

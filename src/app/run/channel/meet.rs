@@ -1,0 +1,186 @@
+//! `t3 meet`: a peer on top of a meeting, and both on a socket beside multicast DNS.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::peer::{DatagramProtocol, PeerChannel};
+use super::{Channel, SOCKET, Tap, TapConfig};
+use crate::app::failure::Failure;
+use crate::app::os::address::Reach;
+use crate::app::os::discovery::Discovery;
+use crate::app::os::{Reactor, Udp};
+use crate::app::protocol::meet::{GiveUp, Meeting, wire};
+use crate::app::protocol::peer::Peer;
+use crate::app::session::{Command, Exit, GameEvent, Protocol};
+use crate::app::ui::Report;
+use crate::link::{Stats, Transmit};
+use crate::{Time, earliest};
+
+/// By now our own announcement has had three chances to come back.
+const CHECK_MULTICAST_AFTER: Duration = Duration::from_millis(3500);
+
+/// The two protocols joined. It has no socket and no clock, so the simulator runs it too.
+pub struct MeetingPeer {
+    pub peer: Peer,
+    pub meeting: Meeting,
+}
+
+impl MeetingPeer {
+    pub fn new(now: Time, mut peer: Peer, meeting: Meeting) -> Self {
+        peer.leave_advice_to_caller();
+        let mut joined = Self { peer, meeting };
+        joined.update(now);
+        joined
+    }
+
+    fn drain_link(&mut self, now: Time) {
+        while let Some(transmit) = self.peer.poll_transmit(now) {
+            self.meeting.send(now, transmit);
+        }
+    }
+
+    fn update(&mut self, now: Time) {
+        if self.peer.exit().is_none()
+            && let Some(GiveUp { exit, reason, detail }) =
+                self.meeting.update(now, self.peer.link_mut())
+        {
+            self.peer.give_up(now, exit, reason, detail);
+        }
+    }
+}
+
+impl DatagramProtocol for MeetingPeer {
+    const DESCRIBE: fn(&[u8]) -> String = wire::describe;
+    /// Many of the addresses that are probed cannot be reached, and the user need not know.
+    const WARNS_OF_FAILED_SENDS: bool = false;
+
+    fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
+        if let Some((from, bytes)) = self.meeting.handle_datagram(now, from, bytes) {
+            self.peer.handle_datagram(now, from, bytes);
+        }
+        self.update(now);
+    }
+
+    fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {
+        // Probes go first: the other side takes nothing from our link until it has had one.
+        if let Some(transmit) = self.meeting.poll_transmit(now) {
+            return Some(transmit);
+        }
+        self.drain_link(now);
+        // Sending can be the last step of a close.
+        self.handle_timeout(now);
+        if self.peer.exit().is_some() {
+            self.drain_link(now);
+            self.meeting.leave();
+        }
+        self.meeting.poll_transmit(now)
+    }
+}
+
+impl Protocol for MeetingPeer {
+    fn command(&mut self, now: Time, command: Command) {
+        self.peer.command(now, command);
+    }
+
+    fn handle_timeout(&mut self, now: Time) {
+        self.update(now);
+        self.peer.handle_timeout(now);
+    }
+
+    fn poll_timeout(&self) -> Option<Time> {
+        earliest([self.peer.poll_timeout(), self.meeting.poll_timeout()])
+    }
+
+    fn poll_event(&mut self) -> Option<GameEvent> {
+        self.meeting.poll_event().or_else(|| self.peer.poll_event())
+    }
+
+    fn stats(&self) -> Stats {
+        self.peer.stats()
+    }
+
+    fn exit(&self) -> Option<Exit> {
+        self.peer.exit()
+    }
+}
+
+pub struct MeetChannel {
+    game: PeerChannel<MeetingPeer>,
+    discovery: Discovery,
+    port: u16,
+    check_multicast_at: Option<Time>,
+}
+
+impl MeetChannel {
+    pub fn new(
+        reactor: &Reactor,
+        socket: Udp,
+        peer: MeetingPeer,
+        tap: TapConfig,
+    ) -> Result<Self, Failure> {
+        let (local, meeting) = (socket.address, &peer.meeting);
+        let registry = reactor.registry().try_clone()?;
+        Ok(Self {
+            discovery: Discovery::new(registry, SOCKET, local, meeting.room(), meeting.id),
+            game: PeerChannel::new(reactor, socket, peer, tap, 0)?,
+            port: local.port(),
+            check_multicast_at: Some(reactor.now() + CHECK_MULTICAST_AFTER),
+        })
+    }
+
+    pub fn report(&mut self, event: GameEvent) {
+        self.tap().reports.push(Report::Event(event));
+    }
+
+    fn multicast_trouble(&self) -> Option<String> {
+        let addresses = &self.discovery.reachable_at;
+        let cause = match &self.discovery.last_error {
+            _ if self.discovery.is_working() || self.game.peer.peer.link().peer().is_some() => {
+                return None;
+            }
+            _ if addresses.len() > 1 && addresses.iter().all(|own| own.ip.is_loopback()) => {
+                return Some(
+                    "This machine has no network, so only its own players can be found.".into(),
+                );
+            }
+            Some(error) => error.to_string(),
+            None => "our own announcement does not come back".into(),
+        };
+        Some(format!(
+            "Multicast is blocked here ({cause}), so nobody can be found on this network.\n\
+             Let UDP port 5353 through the firewall, or use --via SERVER on both sides."
+        ))
+    }
+}
+
+impl Channel for MeetChannel {
+    fn protocol(&mut self) -> &mut dyn Protocol {
+        self.game.protocol()
+    }
+
+    fn tap(&mut self) -> &mut Tap {
+        self.game.tap()
+    }
+
+    fn receive(&mut self, now: Time, is_backed_up: bool) -> bool {
+        let meeting = &mut self.game.peer.meeting;
+        let has_more = self.discovery.receive(now, |id, at| meeting.add_addresses(now, id, at));
+        self.game.receive(now, is_backed_up) | has_more
+    }
+
+    fn transmit(&mut self, now: Time) -> Result<(), Failure> {
+        let meeting = &mut self.game.peer.meeting;
+        self.discovery.transmit(now, meeting.is_looking(now));
+        let own = self.discovery.reachable_at.iter().filter(|own| Reach::of(own.ip) < Reach::Link);
+        meeting.own_addresses = own.map(|own| SocketAddr::new(own.ip, self.port)).collect();
+        if self.check_multicast_at.take_if(|&mut at| now >= at).is_some() {
+            let trouble = self.multicast_trouble();
+            self.tap().warn(trouble);
+        }
+        self.game.transmit(now)
+    }
+
+    fn poll_timeout(&mut self) -> Option<Time> {
+        earliest([self.game.poll_timeout(), self.discovery.poll_timeout(), self.check_multicast_at])
+    }
+}
