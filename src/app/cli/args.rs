@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::join::JoinArgs;
+use super::meet::MeetArgs;
 use super::options::{Display, FaultFlags, Playing, Secrecy};
 use super::relay::RelayArgs;
 use super::serve::ServeArgs;
@@ -22,6 +23,7 @@ const USAGE: &str = "t3 [OPTIONS] PEER
        t3 COMMAND [OPTIONS]";
 
 const EXAMPLES: &str = "Examples:
+  t3 meet                       Make a code for a friend to type
   t3 solo                       Play the computer
   t3 localhost                  Type it in two terminals, and play yourself
   t3 192.0.2.7                  Play that machine, where someone types your address
@@ -51,6 +53,8 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Mode {
+    /// Play whoever has the same code, with no address
+    Meet(MeetArgs),
     /// Play the computer, through the real protocol
     Solo(SoloArgs),
     /// Host many games at once, unattended
@@ -99,7 +103,7 @@ pub struct CallArgs {
 /// What every game over UDP takes.
 #[derive(Debug, Args)]
 pub struct UdpOptions {
-    /// Local port; 0 is any free one [default: 4098, and 0 in solo]
+    /// Local port; 0 is any free one [default: 4098, and 0 in meet and solo]
     #[arg(short, long, value_name = "N", help_heading = "Network")]
     pub port: Option<u16>,
 

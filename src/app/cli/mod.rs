@@ -4,6 +4,7 @@ mod args;
 mod hint;
 mod join;
 mod lab;
+mod meet;
 mod options;
 mod peer;
 mod peer_setup;
@@ -51,6 +52,7 @@ fn run() -> Result<Exit, Failure> {
             lab::play(&cli.call)
         }
         None => peer::play(&cli.call),
+        Some(Mode::Meet(args)) => meet::play(&args),
         Some(Mode::Solo(solo)) => peer::solo(&solo),
         Some(Mode::Join(args)) => join::play(&args),
         Some(Mode::Serve(serve)) => serve::run(&serve).map(|()| Exit::Result),

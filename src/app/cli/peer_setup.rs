@@ -50,10 +50,14 @@ impl<'a> PeerSetup<'a> {
 
     /// For a link that listens, until it is given a peer.
     pub fn link_config(&self) -> Result<link::Config, Failure> {
+        Ok(self.link_config_with(self.options.secrecy.read()?))
+    }
+
+    pub fn link_config_with(&self, secret: Option<link::Secret>) -> link::Config {
         let mut config = link::Config::listening();
         config.timeout = self.options.timeout.map_or(config.timeout, unless_zero);
-        config.secret = self.options.secrecy.read()?;
-        Ok(config)
+        config.secret = secret;
+        config
     }
 
     pub fn peer(&self, reactor: &Reactor, link: link::Config) -> Peer {

@@ -38,6 +38,10 @@ pub struct ServeArgs {
     #[arg(long, value_name = "PORT", help_heading = "Listeners")]
     pub chess: Option<u16>,
 
+    /// UDP: introduce and relay the players of t3 meet --via; its usual port is 4100
+    #[arg(long, value_name = "PORT", help_heading = "Listeners")]
+    pub meet: Option<u16>,
+
     /// Local address [default: all]
     #[arg(long, value_name = "ADDR", value_parser = values::local_ip, help_heading = "Network")]
     pub bind: Option<IpAddr>,
@@ -95,7 +99,11 @@ fn listeners(args: &ServeArgs) -> Vec<(Service, u16)> {
     ];
     let named: Vec<_> =
         flags.into_iter().filter_map(|(service, port)| Some((service, port?))).collect();
-    if named.is_empty() { vec![(Service::Peers, DEFAULT_PORT)] } else { named }
+    if named.is_empty() && args.meet.is_none() {
+        vec![(Service::Peers, DEFAULT_PORT)]
+    } else {
+        named
+    }
 }
 
 pub fn run(args: &ServeArgs) -> Result<(), Failure> {
@@ -121,6 +129,9 @@ pub fn run(args: &ServeArgs) -> Result<(), Failure> {
     let mut daemon = ServerLoop::new(reactor, Server::new(config, rand::random()), bot, log);
     for (service, port) in listeners {
         daemon.listen(service, args.bind, port)?;
+    }
+    if let Some(port) = args.meet {
+        daemon.listen_for_meetings(args.bind, port)?;
     }
     daemon.run()
 }

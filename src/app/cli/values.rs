@@ -113,6 +113,11 @@ pub fn name(text: &str) -> Result<String, String> {
 
 pub fn local_ip(text: &str) -> Result<IpAddr, String> {
     let bare = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+    if let Some((ip, zone)) = bare.split_once('%')
+        && let Ok(ip) = ip.parse::<Ipv6Addr>()
+    {
+        return crate::app::os::address::check_zone(ip.into(), zone).map(|()| ip.into());
+    }
     let ip = if text == "localhost" { Ok(Ipv4Addr::LOCALHOST.into()) } else { bare.parse() };
     let form =
         "write an IP address of this machine, such as 127.0.0.1 or ::1; --port sets the port";

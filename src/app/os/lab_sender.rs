@@ -34,7 +34,7 @@ impl LabSender {
     }
 
     pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let socket = self.socket.insert(UdpSocket::bind(SocketAddr::new(self.ip, 0))?);
+        let socket = self.socket.insert(UdpSocket::bind(super::address::to_bind(self.ip, 0))?);
         socket.connect(self.remote)?;
         if socket.local_addr()? == self.remote {
             // The kernel lent us the very port that we call, so nobody else has it.

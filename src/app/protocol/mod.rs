@@ -5,6 +5,7 @@
 pub mod chess;
 pub mod client;
 pub mod lab;
+pub mod meet;
 pub mod peer;
 pub mod server_codec;
 mod telnet;

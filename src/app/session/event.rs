@@ -7,6 +7,16 @@ use crate::link::Silence;
 
 #[derive(Debug, Clone)]
 pub enum GameEvent {
+    /// What the other player needs for `t3 meet`.
+    Code {
+        code: String,
+        command: String,
+    },
+    /// How a meeting reaches the peer now. A `Note` says the same in words.
+    Path {
+        kind: PathKind,
+        peer: std::net::SocketAddr,
+    },
     Started(Start),
     /// This side's move is due.
     Turn,
@@ -66,6 +76,12 @@ pub struct End {
     pub moves: Vec<String>,
     /// With this game counted.
     pub series: Series,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PathKind {
+    Direct,
+    Relayed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -10,7 +10,7 @@ mod state;
 
 pub use clock::{Clock, TimeControl};
 pub use command::{Command, Special};
-pub use event::{End, GameEvent, OfferKind, OfferState, Start};
+pub use event::{End, GameEvent, OfferKind, OfferState, PathKind, Start};
 pub use exit::Exit;
 pub use result::{GameResult, Verdict, reason};
 pub use series::Series;

@@ -100,6 +100,8 @@ impl ViewModel {
             }
             GameEvent::RematchOpen { until } => self.rematch_until = Some(*until),
             GameEvent::Rejected { .. }
+            | GameEvent::Code { .. }
+            | GameEvent::Path { .. }
             | GameEvent::Chat { .. }
             | GameEvent::Say(_)
             | GameEvent::Note(_) => {}

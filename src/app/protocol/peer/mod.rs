@@ -71,9 +71,8 @@ impl Peer {
     }
 
     /// For a link whose peer is found by other means, so that advice on addresses would mislead.
-    pub fn without_advice(mut self) -> Self {
+    pub fn leave_advice_to_caller(&mut self) {
         (self.advise_at, self.advises) = (None, false);
-        self
     }
 
     /// Where both sides listen, tells which came last. If their games differ, that one exits.

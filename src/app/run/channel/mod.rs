@@ -1,6 +1,7 @@
 //! A channel joins one player's protocol to its sockets.
 
 mod lab;
+mod meet;
 mod peer;
 mod saving;
 mod stream;
@@ -8,8 +9,9 @@ mod stream;
 use std::net::SocketAddr;
 
 pub use lab::LabChannel;
+pub use meet::{MeetChannel, MeetingPeer};
 use mio::Token;
-pub use peer::{PeerChannel, SoloChannel};
+pub use peer::{DatagramProtocol, PeerChannel, SoloChannel};
 pub use saving::SavingChannel;
 pub use stream::StreamChannel;
 
@@ -19,7 +21,7 @@ use crate::app::faults::{Faults, Path};
 use crate::app::session::{GameEvent, Protocol};
 use crate::app::ui::{Report, Traced};
 
-/// A player has at most two sockets and reads both on every wake, so they share a token.
+/// A player has few sockets and reads them all on every wake, so they share a token.
 const SOCKET: Token = Token(0);
 
 pub trait Channel {

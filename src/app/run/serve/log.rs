@@ -24,10 +24,10 @@ impl ServerLog {
         }
     }
 
-    pub(super) fn listening(&mut self, service: Service, address: SocketAddr) {
-        self.trace(format!("Listening on {address} ({})", service.name()));
+    pub(super) fn listening(&mut self, protocol: &str, address: SocketAddr) {
+        self.trace(format!("Listening on {address} ({protocol})"));
         if self.as_json {
-            self.output.line(json::line(&json::server::listening(service.name(), address)));
+            self.output.line(json::line(&json::server::listening(protocol, address)));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The loop of `t3 serve`. Each socket with input gets one bounded turn in every round.
 
 mod log;
+mod meet;
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -8,6 +9,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 pub use log::ServerLog;
+use meet::MeetListener;
 use mio::Token;
 
 use crate::app::failure::Failure;
@@ -22,6 +24,7 @@ use crate::{Time, earliest};
 
 /// A listener's token is its place in the list of listeners. Connections count up from here.
 const FIRST_STREAM: usize = 64;
+const MEET: Token = Token(FIRST_STREAM - 1);
 /// A junk command of two bytes draws a long reply, so a client is read in small pieces.
 const READ_AT_ONCE: usize = 512;
 /// With no descriptor to spare, newcomers wait in the kernel's queue this long at a time.
@@ -40,6 +43,7 @@ pub struct ServerLoop {
     bot: BotWorker,
     log: ServerLog,
     listeners: Vec<Listener>,
+    meet: Option<MeetListener>,
     streams: Streams,
     next_stream: usize,
     accept_again_at: Option<Time>,
@@ -56,6 +60,7 @@ impl ServerLoop {
             bot,
             log,
             listeners: Vec::new(),
+            meet: None,
             streams: Streams::default(),
             next_stream: FIRST_STREAM,
             accept_again_at: None,
@@ -74,18 +79,24 @@ impl ServerLoop {
             Service::Refereed(rules) if rules.transport == Transport::Tcp => {
                 let mut socket = TcpListener::bind(ip, port)?;
                 socket.register(&self.reactor, token)?;
-                self.log.listening(service, socket.address);
+                self.log.listening(service.name(), socket.address);
                 Listener::Tcp(rules, socket)
             }
             _ => {
                 let mut socket = Udp::bind(ip, port)?;
                 socket.register(&self.reactor, token)?;
                 socket.deepen_queue();
-                self.log.listening(service, socket.address);
+                self.log.listening(service.name(), socket.address);
                 Listener::Udp(service, socket)
             }
         };
         self.listeners.push(listener);
+        Ok(())
+    }
+
+    pub fn listen_for_meetings(&mut self, ip: Option<IpAddr>, port: u16) -> Result<(), Failure> {
+        let meet = self.meet.insert(MeetListener::bind(&self.reactor, MEET, ip, port)?);
+        self.log.listening("meet", meet.address());
         Ok(())
     }
 
@@ -107,6 +118,9 @@ impl ServerLoop {
             let now = self.reactor.now();
             self.handle(now, ServerInput::Tick);
             self.streams.handle_timeout(now);
+            if let Some(warning) = self.meet.as_mut().and_then(|meet| meet.handle_timeout(now)) {
+                self.log.output.warn(warning);
+            }
             self.think(now);
             logger::take_lines().into_iter().for_each(|line| self.log.output.warn(line));
             console.write(&mut self.log.output);
@@ -116,7 +130,8 @@ impl ServerLoop {
                 return Ok(());
             }
             let at_once = (!readable.is_empty()).then_some(now);
-            let timers = [self.server.poll_timeout(), self.streams.poll_timeout()];
+            let meet = self.meet.as_ref().and_then(MeetListener::poll_timeout);
+            let timers = [self.server.poll_timeout(), self.streams.poll_timeout(), meet];
             let own = [at_once, self.accept_again_at, leave_at];
             readable.extend(self.reactor.wait(earliest(timers.into_iter().chain(own)))?);
         }
@@ -125,6 +140,9 @@ impl ServerLoop {
     /// Tells whether the socket may have more.
     fn take_turn(&mut self, Token(id): Token, buffer: &mut [u8]) -> bool {
         let now = self.reactor.now();
+        if let Some(meet) = self.meet.as_mut().filter(|_| Token(id) == MEET) {
+            return meet.take_turn(now, buffer);
+        }
         if id < FIRST_STREAM {
             return (0..BATCH).all(|_| self.receive_from_listener(now, id, buffer).is_some());
         }

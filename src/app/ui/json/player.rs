@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{line, listening};
-use crate::app::session::{GameEvent, OfferState, Series};
+use crate::app::session::{GameEvent, OfferState, PathKind, Series};
 use crate::app::ui::{Output, Report, View, ViewModel, messages};
 use crate::game::Kind;
 
@@ -24,6 +24,13 @@ fn describe(model: &ViewModel, event: &GameEvent) -> Option<Value> {
             "round": start.series.current(),
             "score": score(&start.series),
         }),
+        GameEvent::Code { code, command } => {
+            json!({"event": "code", "code": code, "command": command})
+        }
+        GameEvent::Path { kind, peer } => {
+            let kind = if *kind == PathKind::Direct { "direct" } else { "relayed" };
+            json!({"event": "path", "kind": kind, "peer": peer.to_string()})
+        }
         GameEvent::Turn => json!({"event": "turn"}),
         GameEvent::Moved { by, text, number } => {
             let mut event =
