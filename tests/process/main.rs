@@ -9,6 +9,7 @@ mod join;
 mod lab;
 mod peers;
 mod relay;
+mod save;
 mod serve_output;
 mod serve_tcp;
 mod serve_udp;

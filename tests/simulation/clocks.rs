@@ -1,13 +1,20 @@
 //! Clocks between peers.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use t3::app::faults::Faults;
-use t3::app::protocol::peer::Features;
-use t3::app::session::{Command, Exit, GameEvent, TimeControl, Verdict};
-use t3::game::{Kind, Side};
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use t3::Time;
+use t3::app::faults::{Faults, Path};
+use t3::app::protocol::peer::{Features, Peer, Settings};
+use t3::app::server::{Server, ServerConfig, ServerInput, ServerOutput, Service};
+use t3::link::Config;
+use t3::app::session::{Command, Exit, GameEvent, GameResult, Protocol, Special, TimeControl, Verdict};
+use t3::game::{Kind, Level, Side};
 
-use crate::world::{Host, MILLISECOND, SECOND, World};
+use crate::world::{Host, MILLISECOND, SECOND, World, address};
 
 fn control(time: u32, increment: u32) -> Option<TimeControl> {
     Some(TimeControl { time: time * SECOND, increment: increment * SECOND })
@@ -99,7 +106,7 @@ fn a_saved_clock_stands_still_while_both_sides_are_stopped() {
     world.play("A1");
     world.run_for(10 * SECOND);
     let before = shown(&world, 1);
-    world.command(1, Command::Special(t3::app::session::Special::Adjourn));
+    world.command(1, Command::Special(Special::Adjourn));
     assert_eq!(world.finish(), [Exit::PeerGone, Exit::Quit]);
     (0..2).for_each(|index| world.kill(index));
     world.run_for(3600 * SECOND);
@@ -107,4 +114,67 @@ fn a_saved_clock_stands_still_while_both_sides_are_stopped() {
     world.run_until(|world| world.hosts[1].is_playing());
     let after = shown(&world, 1);
     assert!(after[0] == before[0] && after[1].abs_diff(before[1]) < 100 * MILLISECOND, "{after:?}");
+}
+
+/// A caller against `serve --clock 3`. It stalls until about when its time runs out, and its next
+/// move is slow to arrive. Returns the server's result, the caller's, and whether that is confirmed.
+fn stall_against_a_server(seed: u64) -> (GameResult, GameResult, bool) {
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    let config = ServerConfig { level: Level::Random, max_games: 1, bot_after: None, clock: Some(3 * SECOND), timeout: None, secret: None, strict: false, lab_reply_port: 1 };
+let mut server = Server::new(config, rng.random());
+    let [here, there] = ["10.0.0.1:1", "10.0.0.2:1"].map(address);
+    let settings = Settings::new(Some(Kind::TicTacToe), 1);
+    let mut caller = Peer::new(Time::ZERO, Config::calling([there]), settings, rng.random());
+    let (mut up, mut down) = (Path::new(Faults::default(), seed, 0), Path::new(Faults::default(), seed, 1));
+    let (mut record, mut result) = (None, GameResult::Unfinished);
+    let moves_at = 2700 * MILLISECOND + (SECOND / 2).mul_f64(rng.random());
+    let delay = *[300 * MILLISECOND, 3 * SECOND].choose(rng).unwrap();
+    for now in (0..4000).map(|step| step * 10 * MILLISECOND) {
+        caller.handle_timeout(now);
+        server.handle(now, ServerInput::Tick);
+        let game = &caller.state().game;
+        if caller.state().is_our_turn() && (game.moves().len() < 4 || now >= moves_at) {
+            up.faults.delay = if now >= moves_at { delay } else { Duration::ZERO };
+            caller.command(now, Command::Move(game.suggest(Level::Perfect, seed).unwrap()));
+        }
+        while let Some(transmit) = caller.poll_transmit(now) {
+            up.send(now, (), transmit.bytes);
+        }
+        while let Some(((), bytes)) = up.poll_arrival(now) {
+            server.handle(now, ServerInput::Datagram(Service::Peers, here, &bytes));
+        }
+        while let Some(output) = server.poll_output() {
+            match output {
+                ServerOutput::ToPeer(transmit) => drop(down.send(now, (), transmit.bytes)),
+                ServerOutput::Finished(finished) => record = record.or(Some(finished.result)),
+                _ => {}
+            }
+        }
+        while let Some(((), bytes)) = down.poll_arrival(now) {
+            caller.handle_datagram(now, there, &bytes);
+        }
+        while let Some(event) = caller.poll_event() {
+            if let GameEvent::Ended(end) = event {
+                result = end.verdict.result(caller.state().side);
+            }
+        }
+        if record.is_some() && caller.exit().is_some() {
+            break;
+        }
+    }
+    (record.expect("the server logs the game"), result, caller.stats().confirmed)
+}
+
+#[test]
+fn a_winning_move_that_crosses_the_servers_clock_gives_one_result() {
+    let mut seen = HashSet::new();
+    for seed in 0..100 {
+        let (servers, callers, is_confirmed) = stall_against_a_server(seed);
+        if callers.is_finished() && (servers.is_finished() || is_confirmed) {
+            assert_eq!(servers, callers, "seed {seed}");
+        }
+        seen.insert((servers.is_finished(), callers.is_finished()));
+    }
+    // The move came in time or crossed; it came too late to be read; it was never made.
+    assert!([(true, true), (false, true), (true, false)].iter().all(|case| seen.contains(case)));
 }

@@ -1,0 +1,109 @@
+//! `--save`, `--clock`, chat and offers, through the real binary.
+
+use std::fs;
+
+use crate::harness::{Signal, T3, assert_agree, begun, pair, scratch_file, text};
+
+/// Version 1 of the format. Every later release must read it.
+const VERSION_1: &str = r#"{"format":"t3 saved game","version":1,"game":"chess","side":"black","games":3,"score":{"wins":0,"losses":1,"draws":0},"moves":["e2:e4"],"clock":{"time_ms":300000,"increment_ms":3000,"left_ms":[301500,300000]},"resigning":false,"offers_draw":false,"unconfirmed":[],"checksum":"ff09ddd5"}"#;
+
+fn saving(sides: &[String; 2], files: &[std::path::PathBuf; 2]) -> [T3; 2] {
+    [0, 1].map(|us| T3::start(&format!("{} --json --save {}", sides[us], files[us].display())))
+}
+
+#[test]
+fn a_game_survives_an_adjournment_and_a_crash_of_both_with_its_colours() {
+    let (mut sides, files) = (pair(), [""; 2].map(scratch_file));
+    let [mut x, mut o] = saving(&sides, &files);
+    x.play("A1");
+    o.play("B1");
+    x.play("adjourn");
+    assert_eq!(x.finish().expect(5, "").field("end", "reason"), ["adjourned"]);
+    assert_eq!(o.finish().expect(3, "").field("end", "reason"), ["adjourned"]);
+
+    sides.reverse();
+    let [mut x, mut o] = saving(&sides, &files);
+    x.play("A2");
+    o.event("turn");
+    for peer in [x, o] {
+        peer.signal(Signal::KILL);
+        peer.finish();
+    }
+
+    let [mut x, mut o] = saving(&pair(), &files);
+    o.play("B2");
+    x.play("A3");
+    assert_eq!(assert_agree(x, o)[0].outcome(), "win A1 B1 A2 B2 A3");
+}
+
+#[test]
+fn the_first_version_of_the_format_opens_whole() {
+    for content in [VERSION_1.to_string(), format!("\u{feff}{}\r\n", VERSION_1.replace(",\"", ",\r\n \""))] {
+        let file = scratch_file(content);
+        let mut solo = T3::start(&format!("solo --game chess --json --save {}", file.display()));
+        let start = solo.event("start");
+        assert_eq!([&start["mark"], &start["moves"], &start["round"]].map(text), ["black", "e2:e4", "2"]);
+        assert_eq!(start["score"]["losses"], 1);
+        solo.play("e7:e5");
+        let left = solo.event("move")["clock_ms"].as_u64().unwrap();
+        assert!((240_000..=303_000).contains(&left), "{left}");
+    }
+}
+
+#[test]
+fn a_damaged_foreign_or_newer_file_is_refused_with_its_reason_and_kept() {
+    for (content, status, why) in [
+        (VERSION_1[..90].into(), 1, "is damaged"),
+        (VERSION_1.replace("e2:e4", "d2:d4"), 1, "checksum"),
+        (VERSION_1.replace(r#""version":1"#, r#""version":2"#), 1, "newer t3"),
+        ("[Event \"?\"]\n".into(), 1, "is not a game that t3 saved"),
+        ("[1]".into(), 1, "is not a game that t3 saved"),
+        (VERSION_1.into(), 2, "add --game chess"),
+    ] {
+        let file = scratch_file(&content);
+        T3::fed(&format!("solo --save {}", file.display()), "A1").finish().expect(status, why);
+        assert_eq!(fs::read_to_string(file).unwrap(), content);
+    }
+    T3::start("solo --save /dev/null").finish().expect(1, "not a plain file");
+    T3::start("solo --save /no/such/folder/game").finish().expect(1, "cannot save to");
+}
+
+#[test]
+fn two_players_cannot_share_one_file() {
+    let arguments = format!("solo --json --save {}", scratch_file("").display());
+    let mut first = T3::start(&arguments);
+    first.event("turn");
+    T3::start(&arguments).finish().expect(1, "another t3 is saving to it");
+}
+
+#[test]
+fn a_file_that_cannot_be_written_costs_neither_the_game_nor_its_record() {
+    let folder = scratch_file("").with_extension("folder");
+    fs::create_dir(&folder).unwrap();
+    let mut solo = T3::start(&format!("solo --json --save {}/game", folder.display()));
+    solo.event("turn");
+    fs::remove_dir_all(&folder).unwrap();
+    solo.type_line("B2");
+    solo.stderr.wait_for("The game goes on");
+    solo.play("adjourn");
+    solo.finish().expect(1, r#""moves":["B2","#);
+}
+
+#[test]
+fn chat_a_draw_and_a_clock_reach_both_sides_as_events() {
+    let ([mut x, mut o], _) = begun("--clock 5m+3s");
+    x.play("B2");
+    o.type_line("say well # played");
+    let chat = x.event("chat");
+    assert_eq!([&chat["by"], &chat["text"]].map(text), ["o", "well # played"]);
+    o.type_line("draw");
+    x.event("offer");
+    x.type_line("draw");
+    for side in assert_agree(x, o) {
+        assert_eq!(side.field("offer", "state"), ["made", "accepted"]);
+        assert_eq!(side.field("end", "reason"), ["agreement"]);
+        assert!(side.events("move")[0]["clock_ms"].as_u64().unwrap() <= 303_000);
+    }
+    let ([x, o], _) = begun("--clock 0.05");
+    assert_eq!(assert_agree(x, o)[1].outcome(), "win");
+}
