@@ -18,7 +18,7 @@ import t3run
 COLUMNS, ROWS = 80, 24
 WIDTH, HEIGHT, MARGIN = 9, 18, 12
 GROUND, INK = "#1b1e24", "#d8dee9"
-PALETTE = {1: "#ff6b6b", 2: "#8fd18a", 3: "#f2c94c", 6: "#56ccf2", 238: "#444444"}
+RED_AND_GREEN = {1: "#ff6b6b", 2: "#8fd18a"}
 # Drawn as shapes, so that they join up in any font: left, top, width and height within a cell.
 SHAPES = {
     "█": [(0, 0, 9, 18)],
@@ -36,6 +36,16 @@ class Pen:
     ground: str | None = None
     bold: bool = False
     dim: bool = False
+    reverse: bool = False
+
+
+def colour(index: int) -> str:
+    """One of the terminal's 256 colours."""
+    if index < 16:
+        return RED_AND_GREEN[index]
+    levels = [0, 95, 135, 175, 215, 255]
+    cube = [levels[(index - 16) // step % 6] for step in (36, 6, 1)]
+    return "#" + bytes(cube if index < 232 else [8 + 10 * (index - 232)] * 3).hex()
 
 
 def changed(pen: Pen, codes: Iterator[int]) -> Pen:
@@ -44,10 +54,12 @@ def changed(pen: Pen, codes: Iterator[int]) -> Pen:
             pen = Pen()
         elif code in (1, 2):
             pen = replace(pen, bold=code == 1, dim=code == 2)
+        elif code == 7:
+            pen = replace(pen, reverse=True)
         elif code in (38, 48):
             next(codes)
-            colour = PALETTE[next(codes)]
-            pen = replace(pen, ink=colour) if code == 38 else replace(pen, ground=colour)
+            chosen = colour(next(codes))
+            pen = replace(pen, ink=chosen) if code == 38 else replace(pen, ground=chosen)
         elif code in (39, 49):
             pen = replace(pen, ink=INK) if code == 39 else replace(pen, ground=None)
     return pen
@@ -55,9 +67,12 @@ def changed(pen: Pen, codes: Iterator[int]) -> Pen:
 
 def run_of_text(text: str, column: int, row: int, pen: Pen) -> Iterator[str]:
     x, y = MARGIN + column * WIDTH, MARGIN + row * HEIGHT
+    if pen.reverse:
+        pen = replace(pen, ink=pen.ground or GROUND, ground=pen.ink)
     paint = f'fill="{pen.ink}"' + (' opacity=".55"' if pen.dim else "")
     if pen.ground:
-        yield f'<path d="M{x} {y}h{len(text) * WIDTH}v{HEIGHT}H{x}z" fill="{pen.ground}"/>'
+        box = f"M{x} {y}h{len(text) * WIDTH}v{HEIGHT}H{x}z"
+        yield f'<path d="{box}" fill="{pen.ground}" shape-rendering="crispEdges"/>'
     outline = "".join(
         f"M{x + index * WIDTH + left} {y + top}h{across}v{down}h-{across}z"
         for index, letter in enumerate(text)

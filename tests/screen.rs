@@ -3,10 +3,10 @@
 
 use crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use t3::Time;
-use t3::app::session::{Command, GameEvent, Series, Start};
+use t3::app::session::{Clock, Command, End, GameEvent, Series, Start, Verdict};
 use t3::app::ui::parse::Vocabulary;
-use t3::app::ui::screen::ScreenView;
-use t3::app::ui::{Frontend, Report, Source, Traced, ViewModel};
+use t3::app::ui::screen::{ScreenConfig, ScreenView};
+use t3::app::ui::{Appearance, Frontend, Report, Source, Traced, ViewModel};
 use t3::game::{Game, Kind, Side};
 
 fn emulator(rows: u16, columns: u16) -> vt100::Parser {
@@ -20,7 +20,11 @@ struct Fixture {
 
 impl Fixture {
     fn new(kind: Kind, side: Side, moves: &str) -> Self {
-        let screen = Box::new(ScreenView::new((80, 24), true, false));
+        Self::on(Appearance { colour: true, unicode: true, size: (80, 24) }, kind, side, moves)
+    }
+
+    fn on(appearance: Appearance, kind: Kind, side: Side, moves: &str) -> Self {
+        let screen = Box::new(ScreenView::new(ScreenConfig { appearance, ..Default::default() }));
         let mut frontend =
             Frontend::new(ViewModel::new(Vocabulary::of(kind), None), screen, Source::Terminal);
         let mut game = Game::new(kind);
@@ -53,8 +57,8 @@ impl Fixture {
     }
 
     fn press(&mut self, keys: impl IntoIterator<Item = KeyCode>) -> Option<Command> {
-        keys.into_iter()
-            .for_each(|key| assert!(!self.frontend.handle_terminal(Input::Key(key.into()))));
+        keys.into_iter().for_each(|key| self.frontend.handle_terminal(Input::Key(key.into())));
+        self.frontend.handle_pause();
         self.frontend.poll_command()
     }
 
@@ -92,17 +96,19 @@ fn it_shows_the_game_the_link_and_the_keys_and_redraws_only_what_changed() {
     let mut screen = Fixture::new(Kind::TicTacToe, Side::First, "A1 B2");
     let lost = Traced { at: Time::ZERO, outgoing: true, lost: true, text: "data #7".into() };
     screen.frontend.show(Report::Datagram(lost));
+    assert!(!screen.shown().contains("LOST"));
+    screen.press([KeyCode::Tab]);
     let shown = screen.shown();
     let parts = [
         "Game 2 of 3: 1 won",
         "> x You",
         "o Ada",
         "1.A1 2.B2",
-        "round trip",
+        "rtt unknown",
         "LOST data #7",
         "Your turn (x)",
         "r resign",
-        "▀▄ ▄▀",
+        "▀█▄ ▄█▀",
     ];
     parts.iter().for_each(|part| assert!(shown.contains(part), "{part} in\n{shown}"));
     assert_eq!(screen.redraw(), 0);
@@ -175,4 +181,78 @@ fn chess_is_clicked_from_and_to_from_either_side_and_a_promotion_asks() {
     assert_eq!([white.click('7', 'c'), white.click('8', 'b')], [None, None]);
     assert!(white.shown().contains("Promote to"));
     assert_eq!(white.type_text("n"), a_move("c7:b8n"));
+}
+
+#[test]
+fn a_stray_key_or_a_paste_plays_nothing() {
+    let prose = "b2 is a poor start.\n\n Do not play b2 \n\n";
+    let mut screen = opening();
+    assert_eq!([screen.type_text(" "), screen.type_text("\n\n")], [None, None]);
+    // This is how a terminal that does not mark a paste sends it.
+    assert_eq!(screen.type_text(prose), None);
+    screen.frontend.handle_terminal(Input::Paste(format!("b2\nresign\n{prose}")));
+    assert_eq!([screen.type_text(""), screen.type_text("\n")], [None, None]);
+    screen.frontend.handle_terminal(Input::Paste("ｃ３\n".into()));
+    assert_eq!([screen.type_text(""), screen.type_text("\n")], [None, a_move("C3")]);
+}
+
+/// The background of the square whose piece is `nth` among those drawn as `piece`.
+fn ground_of(screen: &mut Fixture, piece: &str, nth: usize) -> vt100::Color {
+    screen.redraw();
+    let cells = (0..18).flat_map(|row| (0..42).map(move |column| (row, column)));
+    let cells = cells.map(|(row, column)| screen.display.screen().cell(row, column).unwrap());
+    cells.filter(|cell| cell.contents() == piece).nth(nth).unwrap().bgcolor()
+}
+
+#[test]
+fn chess_shows_its_notation_a_check_the_captures_the_clocks_and_where_a_piece_can_go() {
+    let moves = "e2:e4 d7:d5 e4:d5 d8:d5 g1:f3 d5:e6";
+    let mut screen = Fixture::new(Kind::Chess, Side::First, moves);
+    screen.frontend.handle_event(Time::ZERO, GameEvent::Clock(Clock::new(Time::from_secs(305))));
+    let shown = screen.shown();
+    for part in ["2. exd5      Qxd5", "3. Nf3       Qe6+", "Check! Your turn (white)", "5:05"] {
+        assert!(shown.contains(part), "{part} in\n{shown}");
+    }
+    // Fourteen on the board, and one beside each player.
+    assert_eq!(shown.matches('♟').count(), 16);
+    assert_eq!(ground_of(&mut screen, "♚", 1), vt100::Color::Idx(160));
+    assert_eq!(ground_of(&mut screen, "♛", 0), vt100::Color::Idx(106));
+    screen.click('1', 'f');
+    assert_eq!(screen.shown().matches('•').count(), 1, "only e2 stops the check");
+    assert_eq!(screen.type_text("Be2\n"), a_move("f1:e2"));
+}
+
+#[test]
+fn without_unicode_and_colour_every_mark_is_ascii() {
+    let plain = Appearance { colour: false, unicode: false, size: (80, 24) };
+    let mut screen = Fixture::on(plain, Kind::Chess, Side::Second, "e2:e4 f7:f6 d1:h5");
+    screen.press([KeyCode::Tab]);
+    screen.type_text("g7 é");
+    let shown = screen.shown();
+    assert!(
+        shown.is_ascii() && ["(Q)", "+k+", " * "].iter().all(|it| shown.contains(it)),
+        "{shown}"
+    );
+}
+
+#[test]
+fn in_a_series_the_final_position_stays_until_a_key_or_until_it_would_cost_time() {
+    for has_clock in [false, true] {
+        let mut screen = Fixture::new(Kind::TicTacToe, Side::Second, "A1 B1 A2 B2 A3");
+        let series = Series { wins: 1, losses: 1, ..Series::of(3) };
+        let end =
+            End { verdict: Verdict::Loss, reason: "a line", detail: None, moves: vec![], series };
+        let (game, peer) = (Game::new(Kind::TicTacToe), String::new());
+        let start = Start { game, side: Side::First, peer, peer_name: None, series };
+        let clock = has_clock.then_some(GameEvent::Clock(Clock::new(Time::from_secs(60))));
+        let events = [GameEvent::Ended(end), GameEvent::Started(start), GameEvent::Turn];
+        events.into_iter().chain(clock).for_each(|it| screen.frontend.handle_event(Time::ZERO, it));
+        assert!(
+            ["You lose (a line)", "5.A3", "Game 2"].iter().all(|it| screen.shown().contains(it))
+        );
+        screen.frontend.refresh(Time::from_secs(30));
+        assert_eq!(screen.shown().contains("You lose"), !has_clock);
+        assert_eq!(screen.type_text("\n"), None);
+        assert!(screen.shown().contains("Your turn (x)") && !screen.shown().contains("5.A3"));
+    }
 }

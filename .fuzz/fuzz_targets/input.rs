@@ -3,7 +3,7 @@
 
 use t3::app::session::{Command, PlayerState};
 use t3::app::ui::json::JsonView;
-use t3::app::ui::line_view::{LineView, Style};
+use t3::app::ui::line_view::{LineStyle, LineView};
 use t3::app::ui::parse::Vocabulary;
 use t3::app::ui::{Frontend, Source, View, ViewModel};
 use t3::game::{Kind, Side};
@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|input: ([bool; 3], Vec<&[u8]>)| {
     let ([is_chess, passes_text_on, as_json], pieces) = input;
     let kind = if is_chess { Kind::Chess } else { Kind::TicTacToe };
     let view: Box<dyn View> =
-        if as_json { Box::new(JsonView) } else { Box::new(LineView::new(Style::default())) };
+        if as_json { Box::new(JsonView) } else { Box::new(LineView::new(LineStyle::default())) };
     let model = ViewModel::new(Vocabulary { passes_text_on, ..Vocabulary::of(kind) }, None);
     let (mut frontend, mut state) =
         (Frontend::new(model, view, Source::Script), PlayerState::new(kind, 1, String::new()));

@@ -120,3 +120,52 @@ fn a_reader_that_stalls_does_not_stall_the_link_or_lose_a_line() {
     assert_eq!((wait(&mut x), events.matches(r#""event":"end""#).count()), (0, 3000));
     o.finish().expect(0, "");
 }
+
+#[test]
+fn prose_plays_nothing_and_digits_and_full_width_letters_name_squares() {
+    let x = x_from("do not play b2\nno draw\nZ9 ａ１\n2\n3 A3\n");
+    assert_eq!(x.outcome(), "win A1 B1 A2 B2 A3");
+    assert_eq!(x.field("rejected", "input"), ["do not play b2", "no draw", "Z9", "3"]);
+}
+
+#[test]
+fn a_pgn_file_replays_its_games_when_both_sides_read_it() {
+    let (file, flags) = (scratch_file(""), "--json --game chess --games 2");
+    let [a, b] = pair().map(|side| format!("{side} {flags}"));
+    let first = T3::fed(&format!("{a} --pgn {}", file.display()), "f3 g4\n1. e5 2. Nc6 3. Nf6");
+    let [first, _] = assert_agree(first, T3::fed(&b, "e5 Qh4#\ne4 Bc4 Qh5 Qxf7#"));
+    assert_eq!(first.field("move", "san").join(" "), "f3 e5 g4 Qh4# e4 e5 Bc4 Nc6 Qh5 Nf6 Qxf7#");
+    let pgn = std::fs::read(file).unwrap();
+    for again in assert_agree(T3::fed(&a, &pgn), T3::fed(&b, &pgn)) {
+        assert_eq!(again.field("end", "moves"), first.field("end", "moves"));
+        assert_eq!(again.events("rejected").len(), 0);
+    }
+}
+
+#[test]
+fn a_secret_file_may_be_utf_16_and_any_other_is_taken_byte_for_byte() {
+    use std::os::unix::ffi::OsStrExt;
+    let utf_16 = Vec::from_iter("\u{feff}thé\r\n".encode_utf16().flat_map(u16::to_le_bytes));
+    let [latin_1, wide, key]: [&[u8]; 3] = [b"th\xe9 ", "ｔｅａ".as_bytes(), b"\xff\xfea\xd8"];
+    let unchanged = [latin_1, wide, key].map(|bytes| (bytes, bytes));
+    for (file, phrase) in unchanged.into_iter().chain([(&utf_16[..], "thé".as_bytes())]) {
+        let [x, o] = pair().map(|side| format!("{side} --json --bot"));
+        assert_agree(
+            T3::spawn(command(&x).arg("--secret-file").arg(scratch_file(file))),
+            T3::spawn(command(&o).env("T3_SECRET", std::ffi::OsStr::from_bytes(phrase))),
+        );
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_gets_a_warning_the_result_on_stderr_and_a_failing_status() {
+    let full = File::create("/dev/full").unwrap();
+    let run = T3::spawn(command("solo --bot --json").stdout(full)).finish();
+    let stderr = run.expect(5, "cannot write to stdout").stderr;
+    assert!(
+        ["Draw (", "abandoned (", "No game ("].iter().any(|it| stderr.contains(it)),
+        "{stderr}"
+    );
+    T3::fed("solo --game chess --pgn /dev/full", "resign").finish().expect(1, "{resignation} 0-1");
+}

@@ -8,16 +8,16 @@ use super::options::{Display, FaultFlags, Playing};
 use super::refuse_if;
 use crate::app::failure::Failure;
 use crate::app::os::pgn_file::PgnFile;
-use crate::app::os::terminal::FullScreen;
+use crate::app::os::terminal::{JobWatch, Terminal, TerminalUse};
 use crate::app::os::{BotWorker, Console, Input, Reactor, terminal};
 use crate::app::run::channel::{Channel, TapConfig};
 use crate::app::run::player::PlayerLoop;
 use crate::app::session::Exit;
 use crate::app::text::escape;
 use crate::app::ui::json::JsonView;
-use crate::app::ui::line_view::{LineView, Style};
+use crate::app::ui::line_view::{LineStyle, LineView};
 use crate::app::ui::parse::Vocabulary;
-use crate::app::ui::screen::ScreenView;
+use crate::app::ui::screen::{ScreenConfig, ScreenView};
 use crate::app::ui::{Frontend, Report, Source, View, ViewModel};
 use crate::game::{Kind, Level};
 
@@ -28,6 +28,7 @@ pub struct PlayerSetup<'a> {
     pgn: Option<PgnFile>,
     /// The bot shares the faults' seed, so that a run can be repeated.
     seed: u64,
+    has_faults: bool,
     pub address: Option<SocketAddr>,
     pub notes: Vec<String>,
     /// In `solo` the engine is the opponent.
@@ -58,6 +59,7 @@ impl<'a> PlayerSetup<'a> {
             vocabulary,
             pgn,
             seed: rand::random(),
+            has_faults: false,
             address: None,
             notes,
             engine_plays_here: true,
@@ -71,20 +73,35 @@ impl<'a> PlayerSetup<'a> {
 
     pub fn tap(&mut self, flags: &FaultFlags) -> TapConfig {
         let (seed, note) = flags.seed();
-        self.seed = seed;
+        (self.seed, self.has_faults) = (seed, flags.faults().any());
         self.notes.extend(note);
         TapConfig { faults: flags.faults(), seed, traces: self.display.tui }
     }
 
     fn view(&self, source: Source) -> Box<dyn View> {
-        let (live, colour) = (terminal::is_capable(), terminal::wants_colour());
+        let (appearance, live_stderr) = (terminal::appearance(), io::stderr().is_terminal());
         if self.display.tui {
-            Box::new(ScreenView::new(terminal::size(), colour, !io::stderr().is_terminal()))
+            Box::new(ScreenView::new(ScreenConfig {
+                appearance,
+                keeps_logs: !live_stderr,
+                shows_trace: self.has_faults,
+                is_watched: source == Source::Bot,
+            }))
         } else if self.display.json {
             Box::new(JsonView)
         } else {
-            Box::new(LineView::new(Style { live, colour, prompts: source == Source::Terminal }))
+            let (live, prompts) = (terminal::is_capable(), source == Source::Terminal);
+            Box::new(LineView::new(LineStyle { live, live_stderr, prompts, appearance }))
         }
+    }
+
+    fn terminal_use(&self, source: Source) -> Option<TerminalUse> {
+        if self.display.tui {
+            return Some(TerminalUse::FullScreen);
+        }
+        let edits_lines =
+            source == Source::Terminal && !self.display.json && terminal::is_capable();
+        edits_lines.then_some(TerminalUse::Keys)
     }
 
     pub fn play(self, reactor: Reactor, channel: impl Channel + 'static) -> Result<Exit, Failure> {
@@ -95,6 +112,7 @@ impl<'a> PlayerSetup<'a> {
             level.map(|level| BotWorker::start(&reactor, level, engine, self.seed)).transpose()?;
         let typed = if io::stdin().is_terminal() { Source::Terminal } else { Source::Script };
         let source = if bot.is_some() { Source::Bot } else { typed };
+        let terminal_use = self.terminal_use(source);
 
         let model = ViewModel::new(self.vocabulary, self.playing.name.as_deref().map(escape));
         let mut frontend = Frontend::new(model, self.view(source), source);
@@ -102,13 +120,15 @@ impl<'a> PlayerSetup<'a> {
         self.notes.into_iter().for_each(|note| frontend.note(note));
 
         let console = Console::start(&reactor)?;
-        let full_screen = self.display.tui.then(FullScreen::enter).transpose()?;
-        let input = match (&full_screen, source) {
+        let jobs = JobWatch::start(&reactor, terminal_use.is_some())?;
+        let terminal = terminal_use.map(Terminal::take).transpose()?;
+        let input = match (&terminal, source) {
             (Some(_), _) => Some(Input::keys(&reactor)?),
             (None, Source::Bot) => None,
             (None, _) => Some(Input::lines(&reactor)?),
         };
         let (channel, pgn) = (Box::new(channel), self.pgn);
-        Ok(PlayerLoop { reactor, console, channel, frontend, input, bot, pgn, full_screen }.run())
+        Ok(PlayerLoop { reactor, console, channel, frontend, input, bot, pgn, terminal, jobs }
+            .run())
     }
 }

@@ -166,7 +166,7 @@ impl Console {
     pub fn flush(&self, reactor: &mut Reactor, mut was_signalled: bool) {
         let mut deadline = None;
         while self.writers.iter().any(|writer| writer.holds_more_than(0)) {
-            was_signalled |= reactor.poll_signal().is_some();
+            was_signalled = was_signalled || reactor.poll_signal().is_some();
             let now = reactor.now();
             deadline = deadline.or(was_signalled.then_some(now + PATIENCE_AFTER_A_SIGNAL));
             if deadline.is_some_and(|at| now >= at) || reactor.wait(deadline).is_err() {

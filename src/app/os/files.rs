@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::app::failure::Failure;
 use crate::app::text::escape;
+use crate::app::ui::decode::whole_text;
 
 const MAX_SECRET_FILE: u64 = 4096;
 
@@ -18,6 +19,15 @@ pub fn read_phrase(path: &Path) -> Result<Vec<u8>, Failure> {
         return Err(Failure::usage(format!(
             "{name} is over 4 KiB: it should hold just the phrase"
         )));
+    }
+    // PowerShell's `>` writes UTF-16. Any other file is taken byte for byte: it may hold a key.
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes[..]
+        && bytes.len() % 2 == 0
+        && let text = whole_text(&bytes)
+        && text.contains(|c: char| c.is_ascii())
+        && !text.contains(['\0', char::REPLACEMENT_CHARACTER])
+    {
+        bytes = text.into();
     }
     while bytes.pop_if(|byte| matches!(byte, b'\n' | b'\r')).is_some() {}
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).into())

@@ -5,11 +5,23 @@ use std::io::{ErrorKind, IsTerminal, Read};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
+use crossterm::event::{self, Event, KeyCode, KeyModifiers};
+
 use super::reactor::{Poster, Reactor, spawn};
+use super::terminal::{self, EditingKeys};
+
+/// Nobody types this fast, so keys that come closer together were pasted.
+const PAUSE: Duration = Duration::from_millis(20);
 
 pub enum InputEvent {
     Bytes(Vec<u8>),
-    Terminal(crossterm::event::Event),
+    Terminal(Event),
+    /// No key has followed the last one at once.
+    Pause,
+    /// Ctrl-C, where the terminal does not turn it into a signal.
+    Interrupt,
+    /// The terminal has closed. This can come before the SIGHUP does.
+    HungUp,
     Ended(Option<io::Error>),
 }
 
@@ -21,10 +33,7 @@ impl Input {
     }
 
     pub fn keys(reactor: &Reactor) -> io::Result<Self> {
-        Self::start(reactor, |poster| {
-            while poster.post(InputEvent::Terminal(crossterm::event::read()?)) {}
-            Ok(())
-        })
+        Self::start(reactor, read_keys)
     }
 
     fn start(
@@ -35,16 +44,41 @@ impl Input {
         spawn("input", move || {
             let was_terminal = io::stdin().is_terminal();
             let error = read(&poster).err();
-            if was_terminal && (error.is_some() || !io::stdin().is_terminal()) {
-                super::terminal::hang_up();
-            }
-            poster.post(InputEvent::Ended(error));
+            let has_closed = was_terminal && (error.is_some() || !io::stdin().is_terminal());
+            poster.post(if has_closed { InputEvent::HungUp } else { InputEvent::Ended(error) });
         })?;
         Ok(Self(receiver))
     }
 
     pub fn poll(&self) -> Option<InputEvent> {
         self.0.try_recv().ok()
+    }
+}
+
+/// The terminal's present size. It also makes a view draw everything again.
+pub fn resize_event() -> Event {
+    let (columns, rows) = terminal::size();
+    Event::Resize(columns, rows)
+}
+
+fn read_keys(poster: &Poster<InputEvent>) -> io::Result<()> {
+    let editing_keys = EditingKeys::read();
+    loop {
+        if !event::poll(PAUSE)? {
+            poster.post(InputEvent::Pause);
+        }
+        let input = match event::read()? {
+            Event::Key(key) if key.is_release() => continue,
+            Event::Key(key) => match (key.code, key.modifiers) {
+                (KeyCode::Char('c'), KeyModifiers::CONTROL) => InputEvent::Interrupt,
+                _ => InputEvent::Terminal(Event::Key(editing_keys.translate(key))),
+            },
+            Event::Resize(..) => InputEvent::Terminal(resize_event()),
+            other => InputEvent::Terminal(other),
+        };
+        if !poster.post(input) {
+            return Ok(());
+        }
     }
 }
 

@@ -22,6 +22,7 @@ pub struct Reactor {
 }
 
 /// Hands values from a thread to the loop. It blocks while the last one has not been taken.
+#[derive(Clone)]
 pub struct Poster<T> {
     sender: SyncSender<T>,
     waker: Arc<Waker>,

@@ -1,4 +1,4 @@
-//! Bytes from standard input to lines, whichever editor or shell wrote them.
+//! Bytes from standard input or a user's file to text, whichever editor or shell wrote them.
 
 pub const MAX_LINE_BYTES: usize = 4096;
 
@@ -9,23 +9,73 @@ pub enum Line {
     TooLong(String),
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+impl Line {
+    pub(super) fn new(text: String) -> Self {
+        if text.len() > MAX_LINE_BYTES { Self::TooLong(text) } else { Self::Text(text) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Encoding {
-    #[default]
-    Unknown,
-    Utf8,
+    /// UTF-8 or, on a line that is not valid as that, Windows-1252.
+    Bytes,
     Utf16 {
         big_endian: bool,
     },
 }
 
+impl Encoding {
+    /// Judges by the first bytes. `None` if more are needed.
+    fn detect(start: &[u8]) -> Option<Self> {
+        match start {
+            [0xff, 0xfe, ..] | [1..=0xff, 0, 1..=0xff, ..] => {
+                Some(Self::Utf16 { big_endian: false })
+            }
+            [0xfe, 0xff, ..] | [0, 1..=0xff, 0, ..] => Some(Self::Utf16 { big_endian: true }),
+            // A line that is complete must not wait for another.
+            [.., b'\n' | b'\r'] | [_, _, _, ..] => Some(Self::Bytes),
+            _ => None,
+        }
+    }
+
+    fn decode(self, bytes: &[u8]) -> String {
+        let text = match self {
+            Self::Utf16 { big_endian } => {
+                let units = bytes.chunks_exact(2).map(|pair| utf_16_unit(pair, big_endian));
+                String::from_utf16_lossy(&Vec::from_iter(units))
+            }
+            Self::Bytes => match str::from_utf8(bytes) {
+                Ok(text) => text.into(),
+                Err(_) => bytes.iter().copied().map(windows_1252).collect(),
+            },
+        };
+        // Files that were joined with `cat` have a mark at each seam.
+        text.replace('\u{feff}', "")
+    }
+}
+
+fn utf_16_unit(pair: &[u8], big_endian: bool) -> u16 {
+    let unit = u16::from_be_bytes([pair[0], pair[1]]);
+    if big_endian { unit } else { unit.swap_bytes() }
+}
+
+/// It is Latin-1, except that most of the controls from 0x80 are punctuation.
+fn windows_1252(byte: u8) -> char {
+    let mut from_0x80 = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ".chars();
+    byte.checked_sub(0x80).and_then(|index| from_0x80.nth(index.into())).unwrap_or(byte.into())
+}
+
+/// The text of a whole file.
+pub fn whole_text(bytes: &[u8]) -> String {
+    Encoding::detect(bytes).unwrap_or(Encoding::Bytes).decode(bytes)
+}
+
 #[derive(Debug, Default)]
 pub struct LineDecoder {
-    encoding: Encoding,
-    /// The first byte of a UTF-16 unit or of a possible byte-order mark.
-    half: Option<u8>,
-    /// The code units of the line so far.
-    units: Vec<u16>,
+    encoding: Option<Encoding>,
+    /// The bytes of a code unit that is not complete, or of a start that is not judged yet.
+    undecided: Vec<u8>,
+    line: Vec<u8>,
     skipping: bool,
 }
 
@@ -33,22 +83,13 @@ impl LineDecoder {
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Line> {
         let mut lines = Vec::new();
         for &byte in bytes {
-            match (self.encoding, self.half.take(), byte) {
-                (Encoding::Unknown, None, 0xfe | 0xff) | (Encoding::Utf16 { .. }, None, _) => {
-                    self.half = Some(byte);
-                }
-                (Encoding::Unknown, Some(0xfe), 0xff) | (Encoding::Unknown, Some(0xff), 0xfe) => {
-                    self.encoding = Encoding::Utf16 { big_endian: byte == 0xff };
-                }
-                (Encoding::Utf16 { big_endian }, Some(first), _) => {
-                    let pair = if big_endian { [first, byte] } else { [byte, first] };
-                    lines.extend(self.push(u16::from_be_bytes(pair)));
-                }
-                (_, first, _) => {
-                    self.encoding = Encoding::Utf8;
-                    let bytes = first.into_iter().chain([byte]);
-                    lines.extend(bytes.filter_map(|byte| self.push(byte.into())));
-                }
+            self.undecided.push(byte);
+            self.encoding = self.encoding.or_else(|| Encoding::detect(&self.undecided));
+            let Some(encoding) = self.encoding else { continue };
+            let size = if encoding == Encoding::Bytes { 1 } else { 2 };
+            while self.undecided.len() >= size {
+                lines.extend(self.take_unit(encoding, size));
+                self.undecided.drain(..size);
             }
         }
         lines
@@ -56,32 +97,32 @@ impl LineDecoder {
 
     /// A last line needs no line end.
     pub fn finish(&mut self) -> Option<Line> {
-        self.push(b'\n'.into())
+        self.line.append(&mut self.undecided);
+        let text = self.take_line(self.encoding.unwrap_or(Encoding::Bytes));
+        text.filter(|_| !self.skipping).map(Line::Text)
     }
 
-    fn push(&mut self, unit: u16) -> Option<Line> {
+    fn take_unit(&mut self, encoding: Encoding, size: usize) -> Option<Line> {
+        let unit = match encoding {
+            Encoding::Bytes => self.undecided[0].into(),
+            Encoding::Utf16 { big_endian } => utf_16_unit(&self.undecided, big_endian),
+        };
         if matches!(u8::try_from(unit), Ok(b'\n' | b'\r')) {
             self.skipping = false;
-            return (!self.units.is_empty()).then(|| Line::Text(self.take()));
+            return self.take_line(encoding).map(Line::Text);
         }
-        if self.units.len() == MAX_LINE_BYTES {
+        if self.line.len() == MAX_LINE_BYTES * size {
             self.skipping = true;
-            return Some(Line::TooLong(self.take()));
+            return self.take_line(encoding).map(Line::TooLong);
         }
         if !self.skipping {
-            self.units.push(unit);
+            self.line.extend(&self.undecided[..size]);
         }
         None
     }
 
-    fn take(&mut self) -> String {
-        let units = std::mem::take(&mut self.units);
-        let text = match self.encoding {
-            Encoding::Utf16 { .. } => String::from_utf16_lossy(&units),
-            _ => String::from_utf8_lossy(&Vec::from_iter(units.iter().map(|&u| u as u8))).into(),
-        };
-        // Files that were joined with `cat` have a mark at each seam.
-        text.replace('\u{feff}', "")
+    fn take_line(&mut self, encoding: Encoding) -> Option<String> {
+        (!self.line.is_empty()).then(|| encoding.decode(&std::mem::take(&mut self.line)))
     }
 }
 
@@ -115,9 +156,11 @@ mod tests {
     fn every_encoding_and_line_end_gives_the_same_lines() {
         let text = "\u{feff}A1\r\n\r\né\rB2";
         let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
-        for bytes in [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            let bytes: Vec<u8> = bytes;
-            assert_eq!(byte_by_byte(&bytes), ["A1", "é", "B2"].map(|s| Line::Text(s.into())));
+        let [little, big]: [Vec<u8>; 2] = [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)];
+        let windows = b"A1\r\n\r\n\xe9\rB2";
+        for bytes in [text.as_bytes(), &little, &big, &little[2..], &big[2..], windows] {
+            assert_eq!(whole_text(bytes), text[3..]);
+            assert_eq!(byte_by_byte(bytes), ["A1", "é", "B2"].map(|s| Line::Text(s.into())));
         }
     }
 

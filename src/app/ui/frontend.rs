@@ -5,7 +5,7 @@ use super::movetext::Movetext;
 use super::numbering::{Numbering, Placement};
 use super::parse::{Entry, WrittenMove};
 use super::queue::InputQueue;
-use super::{Output, Report, ScreenAction, Stage, View, ViewModel, messages};
+use super::{KeyAction, Output, Report, Stage, View, ViewModel, messages};
 use crate::Time;
 use crate::app::session::{Command, GameEvent, NOT_YOUR_TURN, Special};
 use crate::game::Game;
@@ -76,11 +76,9 @@ impl Frontend {
     }
 
     pub fn handle_input(&mut self, bytes: &[u8]) {
-        if self.source == Source::Terminal {
-            self.show(Report::Entered);
-            if bytes.trim_ascii().is_empty() {
-                self.enqueue(&Line::Text(String::new()));
-            }
+        // The decoder drops empty lines, but Enter alone ends the wait for a rematch.
+        if self.source == Source::Terminal && bytes.trim_ascii().is_empty() {
+            self.enqueue(&Line::Text(String::new()));
         }
         self.lines.feed(bytes).iter().for_each(|line| self.enqueue(line));
     }
@@ -95,13 +93,28 @@ impl Frontend {
         self.input_ended = true;
     }
 
-    /// Tells whether the user pressed Ctrl-C, which raw mode does not turn into a signal.
-    pub fn handle_terminal(&mut self, event: crossterm::event::Event) -> bool {
-        let action = self.view.handle_terminal(&self.model, event);
-        if let Some(ScreenAction::Line(text)) = &action {
-            self.enqueue(&Line::Text(text.clone()));
+    pub fn handle_terminal(&mut self, event: crossterm::event::Event) {
+        let action = self.view.handle_terminal(&self.model, event, &mut self.output);
+        self.handle_action(action);
+    }
+
+    pub fn handle_pause(&mut self) {
+        let action = self.view.handle_pause(&self.model);
+        self.handle_action(action);
+    }
+
+    fn handle_action(&mut self, action: Option<KeyAction>) {
+        match action {
+            Some(KeyAction::Line(text)) => self.enqueue(&Line::new(text)),
+            Some(KeyAction::EndOfInput) => self.handle_end_of_input(),
+            None => {}
         }
-        action == Some(ScreenAction::Interrupt)
+    }
+
+    /// No more games will be played.
+    pub fn finish(&mut self) {
+        self.model.rematch_until = None;
+        self.show(Report::Finished);
     }
 
     fn enqueue(&mut self, line: &Line) {
@@ -128,6 +141,7 @@ impl Frontend {
         match event {
             GameEvent::Rejected { input, reason } => {
                 let pending = self.pending.take();
+                self.model.is_resigning &= input != "resign";
                 self.model.our_turn |= pending.is_some();
                 return self.reject(pending.unwrap_or(input), &reason);
             }
@@ -162,7 +176,7 @@ impl Frontend {
     /// Stops taking input, as the program is on its way out.
     pub fn leave(&mut self) -> Command {
         (self.leaving, self.input_ended, self.model.our_turn) = (true, true, false);
-        self.queue = InputQueue::default();
+        (self.queue, self.model.rematch_until) = (InputQueue::default(), None);
         Command::Quit
     }
 
@@ -241,7 +255,7 @@ impl Frontend {
             (None, Err(why)) => self.reject(typed, &why.to_string()),
             (Some(index), Ok(text)) if text == self.model.game.moves()[index] => {}
             (Some(index), _) => {
-                let played = messages::numbered_move(&self.model, index);
+                let played = messages::written_move(&self.model, index);
                 self.reject(typed, &format!("the game went {played} instead"));
             }
         }

@@ -3,14 +3,16 @@
 use std::time::Duration;
 
 use super::parse::Vocabulary;
-use super::{Stage, ViewModel};
+use super::{Stage, ViewModel, times};
 use crate::Time;
 use crate::app::session::{
     End, GameEvent, NOT_YOUR_TURN, OfferKind, OfferState, Series, Special, Verdict,
 };
 use crate::app::text::escape;
-use crate::game::Side;
+use crate::game::{Kind, Side};
 use crate::link::Silence;
+
+pub const REMATCH: &str = "Type rematch, or Enter to leave";
 
 pub fn result(model: &ViewModel, end: &End) -> String {
     let verdict = match end.verdict {
@@ -34,9 +36,28 @@ pub fn game_number(series: &Series, number: u32) -> String {
     }
 }
 
-/// The move at `index` as a book has it: `2. Nf3`, or `2... Nc6`.
-pub fn numbered_move(model: &ViewModel, index: usize) -> String {
-    format!("{}{} {}", index / 2 + 1, [".", "..."][index % 2], model.notation[index])
+/// The move at `index` as a book has it: `B2`, `2. Nf3` or `2... Nc6`.
+pub fn written_move(model: &ViewModel, index: usize) -> String {
+    let text = &model.notation[index];
+    match model.game.kind() {
+        Kind::Chess => format!("{}{} {text}", index / 2 + 1, [".", "..."][index % 2]),
+        _ => text.clone(),
+    }
+}
+
+pub fn check(model: &ViewModel) -> Option<String> {
+    model.game.is_check().then(|| match model.game.turn() {
+        side if side == model.side => "You are in check".into(),
+        side => format!("{} is in check", model.mark(side)),
+    })
+}
+
+/// The latest game's result, for when stdout could not take it.
+pub fn summary(model: &ViewModel) -> Option<String> {
+    let Stage::Ended(end) = &model.stage else { return None };
+    let moves = (!end.moves.is_empty()).then(|| format!("Moves: {}", end.moves.join(" ")));
+    let lines = [moves, Some(result(model, end)), score(model, end)];
+    Some(Vec::from_iter(lines.into_iter().flatten()).join("\n"))
 }
 
 pub fn offer(model: &ViewModel, by: Side, kind: OfferKind, state: OfferState) -> String {
@@ -80,23 +101,32 @@ pub fn warn(event: &GameEvent) -> Option<String> {
     })
 }
 
-/// What this side is waiting for. Short, so that it fits one line of a small window.
-pub fn waiting_for(model: &ViewModel) -> String {
-    match (model.unacknowledged(), &model.stage) {
-        _ if model.rematch_until.is_some() => "Type rematch, or Enter to leave".into(),
+/// What is awaited, and for how long. Short and in ASCII, so that it fits a prompt.
+pub fn status(now: Time, model: &ViewModel) -> String {
+    if let Some(until) = model.rematch_until {
+        let text = match model.offer {
+            Some((by, _)) if by == model.side => "Waiting for an answer",
+            Some(_) => "Type rematch or no",
+            None => REMATCH,
+        };
+        return format!("{text} {}", times::countdown(until.saturating_sub(now)));
+    } else if model.our_turn {
+        return format!("Your turn ({})", model.mark(model.side));
+    }
+    let text = match (model.unacknowledged(), &model.stage) {
         (Some(text), _) => format!("{text}* unacknowledged"),
         _ if model.silence.is_some() => "The peer is silent".into(),
         _ if model.is_resigning => "Resigning".into(),
         (_, Stage::Connecting) => "Waiting to start".into(),
         (_, Stage::Playing) => format!("Waiting for {}", model.mark(model.side.other())),
         (_, Stage::Ended(_)) => "Waiting for the peer".into(),
+    };
+    // The clocks show the wait already.
+    if model.clock.is_some() {
+        text
+    } else {
+        format!("{text} {}", times::elapsed(now, model.since))
     }
-}
-
-/// The time since `since` as minutes and seconds, and when that next changes.
-pub fn elapsed(now: Time, since: Time) -> (String, Time) {
-    let seconds = now.saturating_sub(since).as_secs();
-    (format!("{}:{:02}", seconds / 60, seconds % 60), since + Duration::from_secs(seconds + 1))
 }
 
 pub fn round_trip(model: &ViewModel) -> String {

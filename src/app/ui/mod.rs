@@ -1,11 +1,15 @@
 //! The player's front end: input to commands, and events to lines, JSON or a full screen.
 //! It touches no stream itself. The event loop feeds it and writes what it returns.
 
+mod appearance;
 pub mod decode;
+mod editor;
 mod frontend;
+#[cfg(test)]
+mod frontend_tests;
 pub mod json;
 pub mod line_view;
-mod messages;
+pub mod messages;
 mod model;
 mod movetext;
 mod numbering;
@@ -13,10 +17,14 @@ pub mod parse;
 pub mod pgn;
 mod queue;
 pub mod screen;
+mod times;
 mod tokens;
+mod wrap;
 
 use std::net::SocketAddr;
 
+pub use appearance::Appearance;
+use crossterm::event::Event;
 pub use frontend::{Frontend, Source};
 pub use model::{Stage, ViewModel};
 
@@ -55,9 +63,9 @@ pub enum Report {
     Board,
     Help(String),
     Stats,
-    /// The user pressed Enter, which moved the terminal's cursor.
-    Entered,
     Log(String),
+    /// A game that could not be written to its file. This text is all that is left of it.
+    Unsaved(String),
     Datagram(Traced),
     /// No more games will be played.
     Finished,
@@ -74,27 +82,28 @@ pub struct Traced {
     pub text: String,
 }
 
-/// What a key or a click on the full screen comes to.
+/// What a key or a click comes to.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ScreenAction {
-    /// As if typed in the line interface.
+pub enum KeyAction {
     Line(String),
-    Interrupt,
+    /// Ctrl-D.
+    EndOfInput,
 }
 
 pub trait View {
     fn show(&mut self, model: &ViewModel, report: Report, output: &mut Output);
 
     /// Brings whatever is live up to date, and returns when to do so again.
-    fn refresh(&mut self, _now: Time, _scene: &ViewModel, _output: &mut Output) -> Option<Time> {
+    fn refresh(&mut self, _now: Time, _model: &ViewModel, _output: &mut Output) -> Option<Time> {
         None
     }
 
-    fn handle_terminal(
-        &mut self,
-        _: &ViewModel,
-        _: crossterm::event::Event,
-    ) -> Option<ScreenAction> {
+    fn handle_terminal(&mut self, _: &ViewModel, _: Event, _: &mut Output) -> Option<KeyAction> {
+        None
+    }
+
+    /// No key has followed the last one at once, so it was typed and not pasted.
+    fn handle_pause(&mut self, _: &ViewModel) -> Option<KeyAction> {
         None
     }
 

@@ -125,11 +125,26 @@ impl ViewModel {
         self.game.kind().mark(side)
     }
 
+    /// The player's name, or else the mark.
+    pub fn name(&self, side: Side) -> &str {
+        let name = if side == self.side { &self.own_name } else { &self.peer_name };
+        name.as_deref().unwrap_or(self.mark(side))
+    }
+
+    /// The latest game has been won, lost or drawn.
+    pub fn has_result(&self) -> bool {
+        matches!(&self.stage, Stage::Ended(end) if end.verdict != Verdict::Abandoned)
+    }
+
     /// Every game that was to be played has its result.
     pub fn is_decided(&self) -> bool {
-        let has_result =
-            matches!(&self.stage, Stage::Ended(end) if end.verdict != Verdict::Abandoned);
-        has_result && self.series.is_over()
+        self.has_result() && self.series.is_over()
+    }
+
+    /// The squares to which the piece on `from` can move now.
+    pub fn targets(&self, from: &str) -> Vec<String> {
+        let target = |text: &String| Some(text.strip_prefix(from)?.get(1..3)?.into());
+        self.game.legal_moves().iter().filter_map(target).collect()
     }
 
     /// Is `square` where the last move began or ended?

@@ -71,7 +71,12 @@ fn find_move(kind: Kind, words: &[&str]) -> Option<(usize, WrittenMove)> {
             let has_origin = |count| kind.parse_move(&rest[..count].concat()).is_ok();
             found(2, false).filter(|_| !(1..=rest.len().min(2)).any(has_origin))
         }
-        [square, piece, ..] if is_square(square) && is_promotion(piece) => found(2, false),
+        // In `e4 N f3` the letter starts the next move.
+        [square, piece, rest @ ..] if is_square(square) && is_promotion(piece) => {
+            let is_next =
+                !square.ends_with(['1', '8']) && rest.first().is_some_and(|w| is_square(w));
+            found(if is_next { 1 } else { 2 }, false)
+        }
         _ => found(1, false).filter(|_| is_written(1)),
     }
 }

@@ -106,8 +106,8 @@ impl View for JsonView {
             Report::Listening(address) => (Some(listening(address)), None),
             Report::Board => (Some(board(model)), None),
             Report::Stats | Report::Exiting => (Some(stats(model)), None),
-            Report::Help(text) | Report::Log(text) => (None, Some(text)),
-            Report::Entered | Report::Datagram(_) | Report::Finished => (None, None),
+            Report::Help(text) | Report::Log(text) | Report::Unsaved(text) => (None, Some(text)),
+            Report::Datagram(_) | Report::Finished => (None, None),
         };
         if let Some(value) = value {
             output.line(line(&value));

@@ -6,22 +6,38 @@ use ratatui::style::{Color, Modifier, Style};
 
 use super::controls::Controls;
 use super::layout::Squares;
-use crate::app::ui::{Stage, ViewModel};
-use crate::game::{Cell, Side};
+use super::sprites;
+use crate::app::ui::appearance::{mark_colour, piece_colour, square_colours, squares};
+use crate::app::ui::{Appearance, Stage, ViewModel};
+use crate::game::Cell;
 
-const BIG_X: [&str; 3] = ["▀▄ ▄▀", "  █  ", "▄▀ ▀▄"];
-const BIG_O: [&str; 3] = ["▄▀▀▀▄", "█   █", "▀▄▄▄▀"];
-const CHEQUERS: [Color; 2] = [Color::Indexed(137), Color::Indexed(94)];
-const LAST_MOVE: Color = Color::Indexed(65);
+const LAST_MARK: Color = Color::Indexed(237);
 const FAINT: Style = Style::new().add_modifier(Modifier::DIM);
+const BOLD: Style = Style::new().add_modifier(Modifier::BOLD).remove_modifier(Modifier::DIM);
 
-pub(super) fn colour(side: Side) -> Color {
-    [Color::Cyan, Color::Yellow][side as usize]
+/// One square, and all that decides how it looks.
+struct SquareLook<'a> {
+    cell: &'a Cell,
+    rect: Rect,
+    appearance: Appearance,
+    /// 0 for a light square and 1 for a dark one.
+    shade: usize,
+    just_played: bool,
+    is_chosen: bool,
+    /// The chosen piece can move here.
+    is_target: bool,
 }
 
-pub(super) fn draw(model: &ViewModel, controls: &Controls, squares: &Squares, buffer: &mut Buffer) {
+pub(super) fn draw(
+    appearance: Appearance,
+    model: &ViewModel,
+    controls: &Controls,
+    squares: &Squares,
+    buffer: &mut Buffer,
+) {
     let grid = model.game.grid(model.side);
-    let cursor = controls.cursor(squares.count);
+    let chosen = controls.chosen(model);
+    let targets = chosen.as_deref().map_or(Vec::new(), |from| model.targets(from));
     for (row, column) in squares.all() {
         let rect = squares.rect(row, column);
         let cell = &grid.rows[usize::from(row)][usize::from(column)];
@@ -35,36 +51,75 @@ pub(super) fn draw(model: &ViewModel, controls: &Controls, squares: &Squares, bu
         if squares.rule > 0 {
             draw_rules(rect, row > 0, column > 0, buffer);
         }
-        let mut style = style(model, cell, usize::from(row + column) % 2);
-        if cell.decisive || controls.is_picked(&cell.name) {
-            style = style.add_modifier(Modifier::REVERSED);
+        let look = SquareLook {
+            cell,
+            rect,
+            appearance,
+            shade: usize::from(row + column) % 2,
+            just_played: model.was_just_played(&cell.name),
+            is_chosen: chosen.as_ref() == Some(&cell.name),
+            is_target: targets.contains(&cell.name),
+        };
+        if model.game.kind().info().moves_pieces {
+            look.draw_piece(buffer);
+        } else {
+            look.draw_mark(buffer);
         }
-        buffer.set_style(rect, style);
-        draw_symbol(cell.symbol, rect, buffer);
-        if cursor == (row, column) && model.stage == Stage::Playing {
-            draw_cursor(rect, buffer);
+        if controls.cursor() == Some((row, column)) && model.stage == Stage::Playing {
+            draw_around(['[', ']'], rect, buffer);
+        }
+    }
+}
+
+impl SquareLook<'_> {
+    fn draw_piece(&self, buffer: &mut Buffer) {
+        let Self { cell, rect, appearance, .. } = *self;
+        let is_lit = self.is_chosen || self.is_target && cell.owner.is_some();
+        let grounds = if is_lit { squares::CHOSEN } else { square_colours(cell, self.just_played) };
+        let ink = Color::Indexed(piece_colour(cell.symbol));
+        buffer.set_style(rect, BOLD.fg(ink).bg(Color::Indexed(grounds[self.shade])));
+        let symbol = match cell.owner {
+            Some(_) => appearance.piece(cell.symbol),
+            None if self.is_target => '•',
+            None if appearance.colour => ' ',
+            None => '·',
+        };
+        if !(appearance.has_figurines() && sprites::draw(cell.symbol, rect, buffer)) {
+            buffer[middle(rect)].set_char(symbol);
+        }
+        // Without colour, signs around the piece say the same.
+        match self {
+            _ if appearance.colour => {}
+            Self { is_chosen: true, .. } => buffer.set_style(rect, Modifier::REVERSED),
+            _ if is_lit => draw_around(['•', '•'], rect, buffer),
+            _ if cell.in_check => draw_around(['+', '+'], rect, buffer),
+            Self { just_played: true, .. } => draw_around(['(', ')'], rect, buffer),
+            _ => {}
+        }
+    }
+
+    fn draw_mark(&self, buffer: &mut Buffer) {
+        let Self { cell, rect, appearance, .. } = *self;
+        let Some(side) = cell.owner else {
+            let (x, y) = middle(rect);
+            return buffer.set_string(x, y, "·", FAINT);
+        };
+        buffer.set_style(rect, BOLD.fg(Color::Indexed(mark_colour(side))));
+        if !(appearance.unicode && sprites::draw(cell.symbol, rect, buffer)) {
+            buffer[middle(rect)].set_char(cell.symbol);
+        }
+        if cell.decisive {
+            buffer.set_style(rect, Modifier::REVERSED);
+        } else if self.just_played && appearance.colour {
+            buffer.set_style(rect, Style::new().bg(LAST_MARK));
+        } else if self.just_played {
+            draw_around(['(', ')'], rect, buffer);
         }
     }
 }
 
 fn middle(rect: Rect) -> (u16, u16) {
     (rect.x + rect.width / 2, rect.y + (rect.height - 1) / 2)
-}
-
-fn style(model: &ViewModel, cell: &Cell, shade: usize) -> Style {
-    let just_played = model.was_just_played(&cell.name);
-    if model.game.kind().info().moves_pieces {
-        let ink = if cell.owner == Some(Side::First) { 231 } else { 16 };
-        let ground = if just_played { LAST_MOVE } else { CHEQUERS[shade] };
-        return Style::new().fg(Color::Indexed(ink)).bg(ground).add_modifier(Modifier::BOLD);
-    }
-    match cell.owner {
-        Some(side) if just_played && !cell.decisive => {
-            Style::new().fg(colour(side)).bg(Color::Indexed(238)).add_modifier(Modifier::BOLD)
-        }
-        Some(side) => Style::new().fg(colour(side)),
-        None => FAINT,
-    }
 }
 
 fn draw_rules(rect: Rect, above: bool, left: bool, buffer: &mut Buffer) {
@@ -79,28 +134,12 @@ fn draw_rules(rect: Rect, above: bool, left: bool, buffer: &mut Buffer) {
     }
 }
 
-fn draw_symbol(symbol: char, rect: Rect, buffer: &mut Buffer) {
+/// Puts a sign on each side of the piece.
+fn draw_around([left, right]: [char; 2], rect: Rect, buffer: &mut Buffer) {
     let (x, y) = middle(rect);
-    let art = match symbol {
-        'x' if rect.width >= 7 && rect.height >= 3 => BIG_X,
-        'o' if rect.width >= 7 && rect.height >= 3 => BIG_O,
-        _ => {
-            buffer[(x, y)].set_char(if symbol == '.' { '·' } else { symbol });
-            return;
-        }
-    };
-    for (line, y) in art.iter().zip(y - 1..) {
-        buffer.set_string(x - 2, y, line, Style::new());
-    }
-}
-
-/// Brackets, so that it shows without colour too.
-fn draw_cursor(rect: Rect, buffer: &mut Buffer) {
-    let (x, y) = middle(rect);
-    let bright = Style::new().add_modifier(Modifier::BOLD).remove_modifier(Modifier::DIM);
-    let reach = if rect.width >= 7 { 3 } else { 1 };
-    buffer.set_string(x - reach, y, "[", bright);
-    if x + reach < rect.right() {
-        buffer.set_string(x + reach, y, "]", bright);
+    let reach = if rect.height >= 3 { rect.width / 2 } else { 1 };
+    buffer[(x - reach, y)].set_char(left).set_style(BOLD);
+    if rect.width > 2 {
+        buffer[((x + reach).min(rect.right() - 1), y)].set_char(right).set_style(BOLD);
     }
 }

@@ -1,119 +1,136 @@
 //! Keys and clicks. All of them come down to a line that could have been typed.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use ratatui::layout::Position;
+use crossterm::event::{KeyCode, KeyEvent};
 
-use super::layout::Squares;
-use crate::app::ui::{ScreenAction, Stage, ViewModel};
+use crate::app::ui::decode::plain_forms;
+use crate::app::ui::editor::Editor;
+use crate::app::ui::{Stage, ViewModel};
 
-const MAX_TYPED: usize = 16;
+/// A row and a column.
+type BoardPosition = (u16, u16);
 
 #[derive(Debug, Default)]
 pub(super) struct Controls {
-    pub typed: String,
-    pub shows_help: bool,
-    /// Row and column. Until it is moved, it is in the middle.
-    cursor: Option<(u16, u16)>,
+    pub editor: Editor,
+    /// Where the last arrow key or click pointed.
+    pointed: Option<BoardPosition>,
+    /// Only an arrow key shows the cursor, so a stray Space or Enter has no square to play.
+    shows_cursor: bool,
     /// The square of the piece that is about to move.
     picked: Option<String>,
-    /// A typed move is played at once, and out of habit an Enter may follow it.
-    expects_spare_enter: bool,
+    /// The line was last changed by a key, and not by a paste.
+    was_typed: bool,
 }
 
 impl Controls {
-    pub fn cursor(&self, count: u16) -> (u16, u16) {
-        self.cursor.unwrap_or((count / 2, count / 2))
+    pub fn cursor(&self) -> Option<BoardPosition> {
+        self.pointed.filter(|_| self.shows_cursor)
     }
 
-    pub fn is_picked(&self, square: &str) -> bool {
-        self.picked.as_deref() == Some(square)
+    /// The square of our piece that has been clicked or typed.
+    pub fn chosen(&self, model: &ViewModel) -> Option<String> {
+        let typed = self.editor.text().get(..2).map(str::to_ascii_lowercase);
+        let square = self.picked.clone().or(typed)?;
+        let mut cells = model.game.grid(model.side).rows.into_iter().flatten();
+        let is_ours = cells.any(|cell| cell.name == square && cell.owner == Some(model.side));
+        (is_ours && model.stage == Stage::Playing).then_some(square)
     }
 
-    pub fn is_spare_enter(&mut self, key: KeyEvent) -> bool {
-        std::mem::take(&mut self.expects_spare_enter) && key.code == KeyCode::Enter
+    /// Forgets the last game's cursor and piece.
+    pub fn reset(&mut self) {
+        (self.shows_cursor, self.picked) = (false, None);
     }
 
-    pub fn press(&mut self, model: &ViewModel, key: KeyEvent) -> Option<ScreenAction> {
-        if key.modifiers.contains(KeyModifiers::CONTROL) {
-            return (key.code == KeyCode::Char('c')).then_some(ScreenAction::Interrupt);
-        }
-        if std::mem::take(&mut self.shows_help) {
-            return None;
-        }
-        let count = model.game.grid(model.side).rows.len() as u16;
-        let (row, column) = self.cursor(count);
-        match key.code {
-            KeyCode::Up => self.cursor = Some((row.saturating_sub(1), column)),
-            KeyCode::Down => self.cursor = Some(((row + 1).min(count - 1), column)),
-            KeyCode::Left => self.cursor = Some((row, column.saturating_sub(1))),
-            KeyCode::Right => self.cursor = Some((row, (column + 1).min(count - 1))),
-            KeyCode::Enter if model.rematch_until.is_some() => {
-                return Some(ScreenAction::Line(std::mem::take(&mut self.typed)));
+    pub fn paste(&mut self, text: &str) {
+        self.reset();
+        self.editor.insert(text);
+        self.was_typed = false;
+    }
+
+    /// Returns the line that the key completes.
+    pub fn press(&mut self, model: &ViewModel, key: KeyEvent) -> Option<String> {
+        let is_empty = self.editor.text().is_empty();
+        match (key.code, self.cursor().filter(|_| model.stage == Stage::Playing)) {
+            (KeyCode::Up, _) if is_empty => self.move_cursor(model, -1, 0),
+            (KeyCode::Down, _) if is_empty => self.move_cursor(model, 1, 0),
+            (KeyCode::Left, _) if is_empty => self.move_cursor(model, 0, -1),
+            (KeyCode::Right, _) if is_empty => self.move_cursor(model, 0, 1),
+            (KeyCode::Enter | KeyCode::Char(' '), Some(square)) if is_empty => {
+                return self.choose(model, square);
             }
-            KeyCode::Enter | KeyCode::Char(' ') if self.typed.is_empty() => {
-                return self.choose(model, (row, column));
+            (KeyCode::Char(' '), None) if is_empty => {}
+            (KeyCode::Enter, _) => return Some(self.editor.take()),
+            (KeyCode::Esc, _) => {
+                self.reset();
+                self.editor.set(String::new());
             }
-            KeyCode::Enter => return Some(ScreenAction::Line(std::mem::take(&mut self.typed))),
-            KeyCode::Esc => (self.typed, self.picked) = (String::new(), None),
-            KeyCode::Backspace => drop(self.typed.pop()),
-            KeyCode::Char('?') | KeyCode::F(1) => self.shows_help = true,
-            KeyCode::Char(letter) if !letter.is_control() && self.typed.len() < MAX_TYPED => {
-                self.typed.push(letter);
-                let action = self.submit_if_complete(model);
-                self.expects_spare_enter = action.is_some();
-                return action;
+            _ => {
+                self.reset();
+                self.editor.press(key);
+                // Deleting the end of a line must not play what is left of it.
+                self.was_typed = matches!(key.code, KeyCode::Char(_))
+                    && key.modifiers.difference(crossterm::event::KeyModifiers::SHIFT).is_empty();
             }
-            _ => {}
         }
         None
     }
 
-    pub fn click(
-        &mut self,
-        model: &ViewModel,
-        board: &Squares,
-        mouse: MouseEvent,
-    ) -> Option<ScreenAction> {
-        if mouse.kind != MouseEventKind::Down(MouseButton::Left)
-            || std::mem::take(&mut self.shows_help)
-        {
-            return None;
-        }
-        let square = board.at(Position::new(mouse.column, mouse.row))?;
-        (self.cursor, self.expects_spare_enter) = (Some(square), false);
+    /// A move given by its squares needs no Enter. It is played only once the keys have paused,
+    /// because a terminal may send a paste as keys, and a sentence may start with a square.
+    pub fn pause(&mut self, model: &ViewModel) -> Option<String> {
+        // With no game to lose, quitting needs no second key.
+        let is_idle_quit = self.editor.text() == "q" && model.stage != Stage::Playing;
+        let is_done = std::mem::take(&mut self.was_typed) && (is_idle_quit || self.is_move(model));
+        is_done.then(|| self.editor.take())
+    }
+
+    pub fn click(&mut self, model: &ViewModel, square: BoardPosition) -> Option<String> {
+        (self.pointed, self.shows_cursor) = (Some(square), false);
         self.choose(model, square)
     }
 
-    fn choose(&mut self, model: &ViewModel, (row, column): (u16, u16)) -> Option<ScreenAction> {
-        let grid = model.game.grid(model.side);
-        let cell = grid.rows.get(usize::from(row))?.get(usize::from(column))?;
-        self.typed = match self.picked.take() {
-            _ if !model.game.kind().info().moves_pieces => cell.name.clone(),
-            Some(from) if from == cell.name => String::new(),
-            _ if cell.owner == Some(model.side) => {
-                self.picked = Some(cell.name.clone());
-                String::new()
-            }
-            Some(from) => format!("{from}:{}", cell.name),
-            None => String::new(),
-        };
-        self.submit_if_complete(model)
-    }
-
-    /// A promotion is not complete: it waits for a letter, or Enter for a queen.
+    /// A pawn's move to the last rank waits for a letter, or for Enter to make a queen.
     pub fn awaits_promotion(&self, model: &ViewModel) -> bool {
-        model.game.kind().parse_move(&self.typed).is_ok_and(|text| {
+        self.typed_squares(model).is_some_and(|text| {
             model.game.legal_moves().iter().any(|legal| legal.starts_with(&text) && *legal != text)
         })
     }
 
-    fn submit_if_complete(&mut self, model: &ViewModel) -> Option<ScreenAction> {
-        let is_move = model.game.kind().parse_move(&self.typed).is_ok();
-        // With no game to lose, quitting needs no second key.
-        let is_idle_quit = self.typed == "q" && model.stage != Stage::Playing;
-        (is_idle_quit || is_move && !self.awaits_promotion(model)).then(|| {
-            self.picked = None;
-            ScreenAction::Line(std::mem::take(&mut self.typed))
-        })
+    fn typed_squares(&self, model: &ViewModel) -> Option<String> {
+        model.game.kind().parse_move(&plain_forms(self.editor.text())).ok()
+    }
+
+    fn is_move(&self, model: &ViewModel) -> bool {
+        self.typed_squares(model).is_some() && !self.awaits_promotion(model)
+    }
+
+    fn move_cursor(&mut self, model: &ViewModel, down: i16, right: i16) {
+        let count = model.game.grid(model.side).rows.len() as u16;
+        let (row, column) = self.pointed.unwrap_or((count / 2, count / 2));
+        let step = |from: u16, by| from.saturating_add_signed(by).min(count - 1);
+        (self.pointed, self.shows_cursor) = (Some((step(row, down), step(column, right))), true);
+    }
+
+    /// A message that is being typed stays as it is.
+    fn choose(&mut self, model: &ViewModel, (row, column): BoardPosition) -> Option<String> {
+        let grid = model.game.grid(model.side);
+        let cell = grid.rows.get(usize::from(row))?.get(usize::from(column))?;
+        if !model.game.kind().info().moves_pieces {
+            return Some(cell.name.clone());
+        }
+        if self.awaits_promotion(model) {
+            return Some(self.editor.take()).filter(|text| text.ends_with(&cell.name));
+        }
+        let from = self.picked.take();
+        if cell.owner == Some(model.side) {
+            self.picked = Some(cell.name.clone()).filter(|name| from.as_ref() != Some(name));
+            return None;
+        }
+        let text = format!("{}:{}", from?, cell.name);
+        if model.game.legal_moves().contains(&format!("{text}q")) {
+            self.editor.set(text);
+            return None;
+        }
+        Some(text)
     }
 }

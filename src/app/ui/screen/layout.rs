@@ -4,7 +4,8 @@ use ratatui::layout::{Position, Rect};
 
 use crate::app::ui::ViewModel;
 
-const SIDEBAR_WIDTH: u16 = 40;
+/// The least width of the side panel: beside a chess board, and beside any other.
+const SIDEBAR_WIDTHS: (u16, u16) = (36, 40);
 /// Narrower than this, the board has the window to itself.
 const NARROWEST_WITH_SIDEBAR: u16 = 66;
 const GUTTER: u16 = 2;
@@ -42,10 +43,11 @@ impl Layout {
         let message_rows = (spare_rows / 2).clamp(spare_rows.min(1), MESSAGE_ROWS.max(wanted));
         let top = area.height - message_rows - 2;
         let has_sidebar = area.width >= NARROWEST_WITH_SIDEBAR;
-        let sidebar_width = if has_sidebar { SIDEBAR_WIDTH.max(area.width * 2 / 5) } else { 0 };
+        let ruled = !model.game.kind().info().moves_pieces;
+        let least = if ruled { SIDEBAR_WIDTHS.1 } else { SIDEBAR_WIDTHS.0 };
+        let sidebar_width = if has_sidebar { least.max(area.width * 2 / 5) } else { 0 };
         let room =
             Rect::new(0, 0, area.width - sidebar_width - GUTTER * u16::from(has_sidebar), top);
-        let ruled = !model.game.kind().info().moves_pieces;
         let fit = |rule| Squares::fit(room, count, rule);
         Some(Self {
             board: fit(ruled.into()).or_else(|| fit(0))?,

@@ -2,58 +2,81 @@
 
 mod board;
 mod controls;
+mod keys;
 mod layout;
 mod panels;
+mod sidebar;
+mod sprites;
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use controls::Controls;
+use crossterm::event::Event;
 use layout::Layout;
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Color;
 
-use super::{Output, Report, ScreenAction, Stage, Traced, View, ViewModel, messages};
-use crate::Time;
-use crate::app::session::GameEvent;
+use super::{
+    Appearance, KeyAction, Output, Report, Stage, Traced, View, ViewModel, messages, times,
+};
+use crate::app::session::{GameEvent, OfferState};
+use crate::app::text::escape;
+use crate::{Time, earliest};
 
 const CLEAR: &str = "\x1b[2J";
 const MAX_TRACED: usize = 200;
+const MAX_CHAT: usize = 100;
+const MAX_UNSAVED: usize = 1000;
 /// No board needs more, and a bogus size must not cost memory.
 const LARGEST: (u16, u16) = (400, 200);
+/// How long a finished game may hide the next one while this side's clock is running.
+const GLANCE: Duration = Duration::from_secs(3);
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ScreenConfig {
+    pub appearance: Appearance,
+    /// Stderr is not this terminal, so logs may go there.
+    pub keeps_logs: bool,
+    pub shows_trace: bool,
+    /// The computer plays this side, so no game waits to be looked at.
+    pub is_watched: bool,
+}
+
+#[derive(Debug, Default)]
 pub struct ScreenView {
+    appearance: Appearance,
+    keeps_logs: bool,
+    is_watched: bool,
     area: Rect,
     /// What the terminal shows. `None` after a resize, when that is not known.
     shown: Option<Buffer>,
-    colour: bool,
-    /// Stderr is not this terminal, so logs may go there.
-    keeps_logs: bool,
     controls: Controls,
+    shows_help: bool,
+    shows_trace: bool,
+    /// Some typed moves are played without Enter, and out of habit one may follow.
+    expects_spare_enter: bool,
     /// The latest hint, warning or answer.
     message: String,
+    chat: VecDeque<String>,
     trace: VecDeque<Traced>,
+    /// To be printed once the screen has been left.
+    unsaved: VecDeque<String>,
+    /// A game of a series that stays in view until a key is pressed, though the next has begun.
+    finished_game: Option<ViewModel>,
     /// No more games will be played, so the next key leaves.
     finished: bool,
     dismissed: bool,
 }
 
 impl ScreenView {
-    pub fn new((columns, rows): (u16, u16), colour: bool, keeps_logs: bool) -> Self {
-        let mut screen = Self {
-            area: Rect::ZERO,
-            shown: None,
-            colour,
-            keeps_logs,
-            controls: Controls::default(),
-            message: String::new(),
-            trace: VecDeque::new(),
-            finished: false,
-            dismissed: false,
-        };
-        screen.resize(columns, rows);
+    pub fn new(config: ScreenConfig) -> Self {
+        let ScreenConfig { appearance, keeps_logs, shows_trace, is_watched } = config;
+        let mut screen =
+            Self { appearance, keeps_logs, shows_trace, is_watched, ..Self::default() };
+        screen.resize(appearance.size.0, appearance.size.1);
         screen
     }
 
@@ -63,40 +86,57 @@ impl ScreenView {
     }
 
     fn draw(&self, now: Time, model: &ViewModel) -> Buffer {
+        let model = self.finished_game.as_ref().unwrap_or(model);
         let mut buffer = Buffer::empty(self.area);
         match Layout::new(self.area, model, &self.message) {
-            Some(layout) if !self.controls.shows_help => {
-                board::draw(model, &self.controls, &layout.board, &mut buffer);
+            Some(_) if self.shows_help => panels::draw_help(model, &mut buffer),
+            Some(layout) => {
+                board::draw(self.appearance, model, &self.controls, &layout.board, &mut buffer);
                 panels::draw(self, now, model, &layout, &mut buffer);
+                layout.sidebar.inspect(|&area| sidebar::draw(self, now, model, area, &mut buffer));
             }
-            Some(_) => panels::draw_help(model, &mut buffer),
             None => panels::draw_too_small(&mut buffer),
         }
-        for cell in buffer.content.iter_mut().filter(|_| !self.colour) {
-            (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+        for cell in &mut buffer.content {
+            if !self.appearance.colour {
+                (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+            }
+            if let Some(c) = cell.symbol().chars().next().filter(|_| !self.appearance.unicode) {
+                cell.set_char(self.appearance.printable(c));
+            }
         }
         buffer
     }
 
     fn on_event(&mut self, model: &ViewModel, event: &GameEvent) {
         match event {
-            GameEvent::Started(start) if start.series.played() == 0 => self.message.clear(),
+            GameEvent::Started(_) => {
+                self.controls.reset();
+                self.message.clear();
+            }
             GameEvent::Moved { by, .. } if *by == model.side => self.message.clear(),
             GameEvent::Rejected { input, reason } => {
-                self.message = messages::rejection(input, reason)
+                self.message = messages::rejection(input, reason);
             }
             GameEvent::Chat { by, text } => {
-                self.message = format!("{}: {}", model.mark(*by), crate::app::text::escape(text));
+                let text = format!("{}: {}", model.name(*by), escape(text));
+                // The side panel may be missing, or too short for all of it.
+                if *by != model.side && model.offer_to_answer().is_none() {
+                    self.message.clone_from(&text);
+                }
+                push_bounded(&mut self.chat, text, MAX_CHAT);
             }
+            GameEvent::Offer { state: OfferState::Accepted, .. } => {}
             GameEvent::Offer { by, kind, state } => {
                 self.message = messages::offer(model, *by, *kind, *state);
             }
             GameEvent::Say(text) => self.message.clone_from(text),
-            // The next game's board replaces this one at once, so its result has to stay in view.
-            GameEvent::Ended(end) if !end.series.is_over() && end.detail.is_none() => {
-                self.message = format!("Last game: {}", messages::result(model, end));
+            GameEvent::Ended(end) => {
+                self.message = messages::warn(event).unwrap_or_default();
+                if !end.series.is_over() && model.has_result() && !self.is_watched {
+                    self.finished_game.get_or_insert_with(|| model.clone());
+                }
             }
-            GameEvent::Ended(_) => self.message = messages::warn(event).unwrap_or_default(),
             // The first hint before a game has the address to call, so it stays above the others.
             GameEvent::Note(text)
                 if model.stage == Stage::Connecting && !self.message.is_empty() =>
@@ -107,24 +147,34 @@ impl ScreenView {
             _ => self.message = messages::warn(event).unwrap_or(std::mem::take(&mut self.message)),
         }
     }
+
+    /// When the finished game has to make way for the next.
+    fn glance_ends_at(&self, model: &ViewModel) -> Option<Time> {
+        let costs_time = model.our_turn && model.clock.is_some();
+        self.finished_game.as_ref().filter(|_| costs_time).map(|game| game.since + GLANCE)
+    }
+}
+
+fn push_bounded<T>(items: &mut VecDeque<T>, item: T, limit: usize) {
+    if items.len() == limit {
+        items.pop_front();
+    }
+    items.push_back(item);
 }
 
 impl View for ScreenView {
     fn show(&mut self, model: &ViewModel, report: Report, output: &mut Output) {
         match report {
             Report::Event(event) => self.on_event(model, &event),
-            Report::Help(_) => self.controls.shows_help = true,
+            Report::Help(_) => self.shows_help = true,
             Report::Stats => self.message = messages::stats(model),
             Report::Log(text) if self.keeps_logs => output.warn(text),
-            Report::Datagram(traced) => {
-                if self.trace.len() == MAX_TRACED {
-                    self.trace.pop_front();
-                }
-                self.trace.push_back(traced);
-            }
+            Report::Datagram(traced) => push_bounded(&mut self.trace, traced, MAX_TRACED),
+            Report::Unsaved(text) => push_bounded(&mut self.unsaved, text, MAX_UNSAVED),
             Report::Finished => self.finished = true,
             // The terminal has been restored by now, so this stays in its scrollback.
             Report::Exiting => {
+                self.unsaved.drain(..).for_each(|text| output.warn(text));
                 if let Stage::Ended(end) = &model.stage {
                     output.line(messages::result(model, end));
                     messages::score(model, end).inspect(|text| output.line(text));
@@ -132,11 +182,14 @@ impl View for ScreenView {
                         .inspect(|text| output.warn(text));
                 }
             }
-            Report::Listening(_) | Report::Board | Report::Entered | Report::Log(_) => {}
+            Report::Listening(_) | Report::Board | Report::Log(_) => {}
         }
     }
 
     fn refresh(&mut self, now: Time, model: &ViewModel, output: &mut Output) -> Option<Time> {
+        if self.glance_ends_at(model).is_some_and(|at| now >= at) {
+            self.finished_game = None;
+        }
         let next = self.draw(now, model);
         let shown = self.shown.take().unwrap_or_else(|| {
             output.raw(CLEAR);
@@ -149,30 +202,24 @@ impl View for ScreenView {
             output.raw(String::from_utf8_lossy(&bytes));
         }
         self.shown = Some(next);
-        (!model.our_turn && !self.finished).then(|| messages::elapsed(now, model.since).1)
+        let tick = times::next_change(now, model).filter(|_| !self.finished);
+        earliest([tick, self.glance_ends_at(model)])
     }
 
     fn handle_terminal(
         &mut self,
         model: &ViewModel,
-        event: crossterm::event::Event,
-    ) -> Option<ScreenAction> {
-        use crossterm::event::Event::{Key, Mouse, Resize};
-        match event {
-            Resize(columns, rows) => self.resize(columns, rows),
-            Key(key) if key.is_release() || self.controls.is_spare_enter(key) => {}
-            Key(_) if self.finished && !self.controls.shows_help => self.dismissed = true,
-            Key(key) => return self.controls.press(model, key),
-            Mouse(mouse) if !self.finished => {
-                return self.controls.click(
-                    model,
-                    &Layout::new(self.area, model, &self.message)?.board,
-                    mouse,
-                );
-            }
-            _ => {}
-        }
-        None
+        event: Event,
+        _: &mut Output,
+    ) -> Option<KeyAction> {
+        self.on_input(model, event).map(KeyAction::Line)
+    }
+
+    fn handle_pause(&mut self, model: &ViewModel) -> Option<KeyAction> {
+        // A move made at a board that is out of view waits for Enter.
+        let line = self.finished_game.is_none().then(|| self.controls.pause(model))??;
+        self.expects_spare_enter = true;
+        Some(KeyAction::Line(line))
     }
 
     fn holds_exit(&self) -> bool {
