@@ -72,3 +72,37 @@ fn a_uci_engine_plays_and_its_failures_are_explained() {
         .finish()
         .expect(1, "cannot run the engine");
 }
+
+#[test]
+fn an_engine_is_a_command_line_whose_whole_life_is_followed() {
+    let log = scratch_file("");
+    // Like a wrapper that leaves a helper behind. The first line of the log is that helper's id.
+    let script = scratch_file(
+        "sleep 60 >/dev/null 2>&1 & echo $! >>\"$1\"; log=$1; shift\n\
+         while read -r word rest; do echo $word >>\"$log\"; case $word in\n\
+         uci) echo uciok;; isready) echo readyok;; go) echo bestmove $1; shift;; esac; done\n",
+    );
+    let engine = format!("sh '{}' '{}' e7e5 d8h4", script.display(), log.display());
+    let mut t3 = T3::spawn(command("solo --game chess --json --engine").arg(engine));
+    t3.type_line("f2f3 g2g4");
+    t3.finish().expect(0, "");
+    let log = std::fs::read_to_string(log).unwrap().replace('\n', " ");
+    let (helper, commands) = log.split_once(' ').unwrap();
+    assert_eq!(commands, "uci isready ucinewgame isready position go position go stop quit ");
+    if cfg!(target_os = "linux") {
+        assert!(!std::path::Path::new("/proc").join(helper).exists());
+    }
+}
+
+#[test]
+fn a_program_that_is_no_engine_is_quoted() {
+    for (script, words) in [
+        ("echo no such network >&2", "exited before it said \"uciok\" (no such network)"),
+        ("read word; echo Invalid move: $word; cat", "answered \"uci\" with \"Invalid move: uci\""),
+    ] {
+        let engine = format!("sh -c '{script}'");
+        let mut t3 = T3::spawn(command("solo --game chess --engine").arg(engine));
+        t3.type_line("e2e4");
+        t3.finish().expect(1, words);
+    }
+}

@@ -90,6 +90,9 @@ fn a_tttp_series_may_be_cut_short_by_the_opponent_but_not_by_the_server() {
     for (words, status) in [("Your opponent left", 0), ("Server is shutting down", 3)] {
         let (client, mut server) = against_mock("--dialect tttp --games 3", "");
         server.send([ints(&[101, 103]), vec![0], ints(&[106, 1, 107]), tttp_error(words)].concat());
+        if status != 0 {
+            server.0.shutdown(std::net::Shutdown::Write).unwrap();
+        }
         client.finish().expect(status, if status == 0 { "" } else { words });
     }
 }

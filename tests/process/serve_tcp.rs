@@ -137,17 +137,17 @@ fn a_full_server_refuses_at_once_and_sigterm_tells_the_players() {
 }
 
 #[test]
-fn running_out_of_descriptors_only_makes_newcomers_wait() {
-    let script = r#"ulimit -n 24; exec "$0" serve --bind 127.0.0.1 --json --tttp 0"#;
+fn with_few_descriptors_a_crowd_is_refused_until_some_leave() {
+    let script = r#"ulimit -n 48; exec "$0" serve --bind 127.0.0.1 --json --tttp 0"#;
     let mut shell = Command::new("sh");
     let mut server =
         T3::spawn(shell.args(["-c", script, BINARY]).stdout(Stdio::piped()).stderr(Stdio::piped()));
     let port = server.port();
-    let mut crowd = Vec::from_iter((0..40).map(|_| Wire::connect(port)));
-    server.stderr.wait_for("Cannot accept a client");
-    let mut last = crowd.pop().unwrap();
-    drop(crowd);
-    last.send(ints(&[1])).expect(ints(&[101]));
+    let mut crowd = Vec::from_iter((0..80).map(|_| Wire::connect(port)));
+    crowd[79].expect(tttp_error("Server is full, try again later"));
+    server.stderr.wait_for("turned away, as the server is full");
+    crowd[0].send(ints(&[2])).expect(ints(&[102]));
+    Wire::connect(port).send(ints(&[1])).expect(ints(&[101]));
 }
 
 fn tttp_pair(port: u16) -> [Wire; 2] {

@@ -38,3 +38,15 @@ fn outages_delay_reordering_and_corruption_match_their_flags() {
         assert!((measured - wanted).abs() < 0.01, "{measured} for {wanted}");
     }
 }
+
+#[test]
+fn a_full_relay_makes_room_for_another_address_but_not_for_the_same() {
+    let (faults, second) = (Faults::default(), Time::from_secs(1));
+    let config = ProxyConfig { faults, seed: 1, only: None, idle: 60 * second, max_callers: 3 };
+    let (mut relay, caller) = (Proxy::new(&config), |host, port| ([10, 0, 0, host], port).into());
+    for (time, port) in (0..).zip([1, 2, 3, 1]) {
+        relay.handle_datagram(time * second, Direction::ToTarget, caller(1, port), b"move");
+    }
+    assert_eq!(relay.make_room_for(caller(1, 4)), None);
+    assert_eq!(relay.make_room_for(caller(2, 1)), Some(caller(1, 2)));
+}

@@ -12,7 +12,6 @@ use crate::app::failure::Failure;
 use crate::app::faults::proxy::{Direction, ProxyConfig};
 use crate::app::os::{Udp, address};
 use crate::app::run;
-use crate::app::ui::{Output, json};
 
 #[derive(Debug, Args)]
 pub struct RelayArgs {
@@ -32,7 +31,7 @@ pub struct RelayArgs {
     #[arg(long, value_name = "SECS", value_parser = values::seconds, default_value = "60")]
     pub idle: Duration,
 
-    /// Ignore new callers beyond this many
+    /// The most callers at once; a full relay shares them out by address
     #[arg(long, value_name = "N", default_value_t = 1000)]
     pub max_callers: usize,
 
@@ -57,13 +56,7 @@ pub fn run(args: &RelayArgs) -> Result<(), Failure> {
     let front = Udp::bind(args.bind, args.port)?;
     refuse_if(address::leads_to(target, &front), "the target is the relay itself: change --port")?;
     let (seed, seed_note) = args.faults.seed();
-    let mut output = Output::default();
-    match args.json {
-        true => output.line(json::line(&json::listening(front.address))),
-        false => output.line(format!("Relaying {} to {target}", front.address)),
-    }
-    seed_note.into_iter().for_each(|note| output.warn(note));
     let (faults, &RelayArgs { only, idle, max_callers, .. }) = (args.faults.faults(), args);
     let config = ProxyConfig { faults, seed, only, idle, max_callers };
-    run::relay::run(front, target, &config, args.json, output)
+    run::relay::run(front, target, &config, args.json, seed_note)
 }

@@ -54,7 +54,7 @@ pub struct ServeArgs {
     #[command(flatten)]
     pub secrecy: Secrecy,
 
-    /// Refuse newcomers beyond this many games
+    /// The most games at once; a full server shares them out by address
     #[arg(long, value_name = "N", default_value_t = 20_000, help_heading = "Game")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     pub max_games: u32,
@@ -123,8 +123,9 @@ pub fn run(args: &ServeArgs) -> Result<(), Failure> {
         strict: args.strict,
         lab_reply_port: args.lab_reply_port,
     };
-    let log = ServerLog::new(args.json, args.pgn.as_deref().map(PgnFile::open).transpose()?);
+    let pgn = args.pgn.as_deref().map(PgnFile::open).transpose()?;
     let reactor = Reactor::new()?;
+    let log = ServerLog::start(&reactor, args.json, pgn)?;
     let bot = BotWorker::start(&reactor, config.level, args.computer.engine(), rand::random())?;
     let mut daemon = ServerLoop::new(reactor, Server::new(config, rand::random()), bot, log);
     for (service, port) in listeners {

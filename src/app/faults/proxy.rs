@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::{Fate, Faults, Path};
+use crate::app::shares::Shares;
 use crate::app::timers::Timers;
 use crate::{Time, earliest};
 
@@ -56,6 +57,8 @@ pub struct Proxy {
     /// Labelled with the caller.
     paths: [Path<SocketAddr>; 2],
     expiries: Timers<SocketAddr>,
+    /// Ranked by the second in which each was last active.
+    callers: Shares<SocketAddr, u64>,
     /// A caller must outlive the datagrams that are still delayed.
     lifetime: Duration,
 }
@@ -71,12 +74,14 @@ impl Proxy {
             tallies: Default::default(),
             paths: Direction::BOTH.map(path),
             expiries: Timers::default(),
+            callers: Shares::default(),
             lifetime: config.idle + config.faults.delay + config.faults.jitter,
         }
     }
 
     pub fn handle_datagram(&mut self, now: Time, way: Direction, caller: SocketAddr, bytes: &[u8]) {
         self.expiries.set(caller, Some(now + self.lifetime));
+        self.callers.set(caller.ip(), caller, Some(now.as_secs()));
         let fate = self.paths[way as usize].send(now, caller, bytes.into());
         log::info!("{caller} {}, {} bytes: {fate}", way.name(), bytes.len());
         let tally = &mut self.tallies[way as usize];
@@ -95,7 +100,15 @@ impl Proxy {
     }
 
     pub fn poll_expired(&mut self, now: Time) -> Option<SocketAddr> {
-        self.expiries.pop_due(now)
+        self.expiries.pop_due(now).inspect(|&caller| self.callers.set(caller.ip(), caller, None))
+    }
+
+    /// For a full relay. Forgets and returns a caller whose address has more than its share.
+    pub fn make_room_for(&mut self, newcomer: SocketAddr) -> Option<SocketAddr> {
+        let (_, caller) = self.callers.gives_way_to(newcomer.ip())?;
+        self.callers.set(caller.ip(), caller, None);
+        self.expiries.set(caller, None);
+        Some(caller)
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::engine::{Engine, Process};
+use super::engine::{Engine, EngineProcess};
 use super::reactor::{Reactor, spawn};
 use crate::app::failure::Failure;
 use crate::game::{Game, Level};
@@ -21,11 +21,11 @@ pub struct BotWorker {
     questions: SyncSender<(Game, u64)>,
     answers: Receiver<BotAnswer>,
     is_busy: bool,
-    _engine: Option<Process>,
+    engine: Option<EngineProcess>,
 }
 
 impl BotWorker {
-    /// `engine` is a UCI program and its time for each move. After it has failed once, the
+    /// `engine` is the command for a UCI program, and its time for each move. After it has failed once, the
     /// built-in player takes over.
     pub fn start(
         reactor: &Reactor,
@@ -37,10 +37,14 @@ impl BotWorker {
         let (mut engine, process) = started.transpose()?.unzip();
         let (questions, asked) = sync_channel::<(Game, u64)>(1);
         let (poster, answers) = reactor.mailbox();
-        spawn("thinker", move || {
+        spawn("bot", move || {
+            // The engine loads while the other side is still being found.
+            let mut load_failure = engine.as_mut().and_then(|engine| engine.load().err());
             for (position, seed) in asked {
                 let choice = match &mut engine {
-                    Some(engine) => engine.choose(&position),
+                    Some(engine) => {
+                        load_failure.take().map_or_else(|| engine.choose(&position), Err)
+                    }
                     None => position.suggest(level, seed).ok_or_else(no_move),
                 };
                 engine.take_if(|_| choice.is_err());
@@ -48,7 +52,7 @@ impl BotWorker {
             }
         })?;
         let rng = ChaCha8Rng::seed_from_u64(seed);
-        Ok(Self { level, rng, questions, answers, is_busy: false, _engine: process })
+        Ok(Self { level, rng, questions, answers, is_busy: false, engine: process })
     }
 
     pub fn ask(&mut self, position: Game) {
@@ -56,7 +60,12 @@ impl BotWorker {
     }
 
     pub fn poll_answer(&mut self) -> Option<BotAnswer> {
-        self.answers.try_recv().ok().inspect(|_| self.is_busy = false)
+        let answer = self.answers.try_recv().ok()?;
+        self.is_busy = false;
+        if let Some(engine) = self.engine.take_if(|_| answer.1.is_err()) {
+            engine.kill();
+        }
+        Some(answer)
     }
 
     /// The move for `position` once it is ready. Call it again each time the loop wakes.

@@ -51,15 +51,14 @@ impl PgnFile {
             self.file = file;
         }
         let length = self.file.metadata()?.len();
-        let gap = if length == 0 { "" } else { missing_line_ends(&self.path, length) };
-        let text = [gap, game].concat();
-        self.file.write_all(text.as_bytes()).inspect_err(|_| self.take_back(length, &text))
+        let bytes = continuation(&self.path, length, game);
+        self.file.write_all(&bytes).inspect_err(|_| self.take_back(length, &bytes))
     }
 
     /// Half a game would spoil the next one. So it is cut off, unless another program wrote too.
-    fn take_back(&self, old_length: u64, text: &str) {
-        let added = read_from(&self.path, old_length, text.len());
-        if added.is_ok_and(|added| text.as_bytes().starts_with(&added)) {
+    fn take_back(&self, old_length: u64, bytes: &[u8]) {
+        let added = read_from(&self.path, old_length, bytes.len());
+        if added.is_ok_and(|added| bytes.starts_with(&added)) {
             self.file.set_len(old_length).ok();
         }
     }
@@ -71,13 +70,25 @@ fn read_from(path: &Path, start: u64, most: usize) -> io::Result<Vec<u8>> {
     file.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// What the file needs to end in a blank line, which must stand between two games.
-fn missing_line_ends(path: &Path, length: u64) -> &'static str {
-    match read_from(path, length.saturating_sub(3), 3).unwrap_or_default()[..] {
-        [.., b'\n', b'\n'] | [b'\n', b'\r', b'\n'] => "",
-        [.., b'\n'] => "\n",
-        _ => "\n\n",
-    }
+/// The bytes that add `game` to the file: after a blank line, and in the file's own encoding.
+fn continuation(path: &Path, length: u64, game: &str) -> Vec<u8> {
+    // Windows PowerShell writes files in UTF-16.
+    let byte_order_mark = read_from(path, 0, 2).unwrap_or_default();
+    let encode = |text: &str| match byte_order_mark[..] {
+        [0xff, 0xfe] => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        [0xfe, 0xff] => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        _ => text.as_bytes().to_vec(),
+    };
+    let end = read_from(path, length.saturating_sub(6), 6).unwrap_or_default();
+    let ends_with = |text| end.ends_with(&encode(text));
+    let gap = if length == 0 || ends_with("\n\n") || ends_with("\n\r\n") {
+        ""
+    } else if ends_with("\n") {
+        "\n"
+    } else {
+        "\n\n"
+    };
+    encode(&[gap, game].concat())
 }
 
 /// Makes a write beyond `ulimit -f` fail like one to a full disk, and not end the process.

@@ -46,6 +46,7 @@ impl TcpListener {
 
 struct ClientStream {
     socket: TcpStream,
+    address: IpAddr,
     backlog: Vec<u8>,
     /// The server has said its last.
     is_closing: bool,
@@ -82,10 +83,25 @@ impl Streams {
         socket.set_nodelay(true).ok();
         let interest = Interest::READABLE | Interest::WRITABLE;
         reactor.registry().register(&mut socket, Token(id), interest)?;
-        let stream =
-            ClientStream { socket, backlog: Vec::new(), is_closing: false, has_ended: false };
+        let from = canonical(from);
+        let stream = ClientStream {
+            socket,
+            address: from.ip(),
+            backlog: Vec::new(),
+            is_closing: false,
+            has_ended: false,
+        };
         self.streams.insert(id, stream);
-        Ok(canonical(from))
+        Ok(from)
+    }
+
+    pub fn address(&self, id: usize) -> Option<IpAddr> {
+        self.streams.get(&id).map(|stream| stream.address)
+    }
+
+    /// Frees the descriptor of the connection that has been closing longest, if there is one.
+    pub fn free_a_descriptor(&mut self) -> bool {
+        self.deadlines.pop_due(Time::MAX).map(|id| self.remove(id)).is_some()
     }
 
     /// The socket may have become writable too, so this also has it flushed.

@@ -38,6 +38,31 @@ pub struct ClientConfig {
 pub(super) struct ClientState {
     pub state: PlayerState,
     pub outgoing: VecDeque<Vec<u8>>,
+    /// The player is leaving in mid-game. The referee may have ended that game already, so it is
+    /// told first, and what it still sends is read.
+    pub departure: Option<DepartureKind>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum DepartureKind {
+    Quit,
+    /// In a protocol that has no other way to resign.
+    Resignation,
+}
+
+impl ClientState {
+    pub fn depart(&mut self, kind: DepartureKind) {
+        if self.state.is_playing() { self.departure = Some(kind) } else { self.state.quit() }
+    }
+
+    /// Nothing more will come from the referee, so the departure stands.
+    fn complete_departure(&mut self) {
+        match self.departure {
+            Some(DepartureKind::Quit) => self.state.quit(),
+            Some(DepartureKind::Resignation) => self.state.resign_and_leave(),
+            None => {}
+        }
+    }
 }
 
 pub(super) fn blame_server(state: &mut PlayerState, what: &str) {
@@ -48,12 +73,17 @@ pub(super) fn blame_server(state: &mut PlayerState, what: &str) {
 pub(super) trait ClientCodec {
     /// `is_last` says that the referee closed the connection after these bytes.
     fn on_bytes(&mut self, now: Time, bytes: &[u8], is_last: bool, client: &mut ClientState);
-    fn on_command(&mut self, command: Command, client: &mut ClientState);
+    fn on_command(&mut self, now: Time, command: Command, client: &mut ClientState);
 
-    fn on_timeout(&mut self, _now: Time, _session: &mut ClientState) {}
+    fn on_timeout(&mut self, _now: Time, _client: &mut ClientState) {}
 
     fn poll_timeout(&self) -> Option<Time> {
         None
+    }
+
+    /// The referee has yet to answer our move.
+    fn awaits_answer(&self) -> bool {
+        false
     }
 
     /// What to say on leaving.
@@ -75,7 +105,7 @@ pub struct RefereeClient {
 impl RefereeClient {
     pub fn new(now: Time, config: ClientConfig) -> Self {
         let state = PlayerState::new(config.rules.kind, config.games, config.server);
-        let mut client = ClientState { state, outgoing: VecDeque::new() };
+        let mut client = ClientState { state, outgoing: VecDeque::new(), departure: None };
         let codec = (config.rules.new_codec)(config.name, &mut client);
         let (timeout, stats) = (config.timeout, Stats::default());
         Self { codec, client, timeout, last_traffic: now, leave_at: None, closed: false, stats }
@@ -84,9 +114,14 @@ impl RefereeClient {
     pub fn handle_bytes(&mut self, now: Time, bytes: &[u8], is_last: bool) {
         self.last_traffic = now;
         self.stats.received += u64::from(!bytes.is_empty());
+        let unsent = self.client.outgoing.len();
         self.codec.on_bytes(now, bytes, is_last, &mut self.client);
+        if self.has_said_all() {
+            self.client.outgoing.truncate(unsent);
+        }
         if is_last {
             self.closed = true;
+            self.client.complete_departure();
             self.client.state.peer_left("the server closed the connection".into());
         }
         self.settle(now);
@@ -105,16 +140,20 @@ impl RefereeClient {
         self.leave_at.is_some()
     }
 
+    fn is_leaving(&self) -> bool {
+        self.client.state.exit.is_some() || self.client.departure.is_some()
+    }
+
     fn settle(&mut self, now: Time) {
-        if self.client.state.exit.is_some() && self.leave_at.is_none() {
+        if self.is_leaving() && self.leave_at.is_none() {
             self.leave_at = Some(now + FAREWELL_PATIENCE);
             self.client.outgoing.extend(self.codec.farewell());
         }
     }
 
     fn give_up_at(&self) -> Option<Time> {
-        let state = &self.client.state;
-        let timeout = self.timeout.filter(|_| !state.is_our_turn() && state.exit.is_none())?;
+        let is_waiting = !self.client.state.is_our_turn() || self.codec.awaits_answer();
+        let timeout = self.timeout.filter(|_| is_waiting && !self.is_leaving())?;
         Some(self.last_traffic + timeout)
     }
 }
@@ -122,9 +161,9 @@ impl RefereeClient {
 impl Protocol for RefereeClient {
     fn command(&mut self, now: Time, command: Command) {
         match command {
-            _ if self.client.state.exit.is_some() => {}
-            Command::Quit => self.client.state.quit(),
-            other => self.codec.on_command(other, &mut self.client),
+            _ if self.is_leaving() => {}
+            Command::Quit => self.client.depart(DepartureKind::Quit),
+            other => self.codec.on_command(now, other, &mut self.client),
         }
         self.last_traffic = now;
         self.settle(now);
@@ -136,7 +175,10 @@ impl Protocol for RefereeClient {
             let detail = "the server sent nothing in the time that --timeout allows";
             self.client.state.abandon(Exit::PeerGone, reason::TIMEOUT, Some(detail.into()));
         }
-        self.closed |= self.leave_at.is_some_and(|at| now >= at);
+        if !self.closed && self.leave_at.is_some_and(|at| now >= at) {
+            self.closed = true;
+            self.client.complete_departure();
+        }
         self.settle(now);
     }
 

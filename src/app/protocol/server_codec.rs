@@ -5,11 +5,14 @@ use std::net::SocketAddr;
 
 use crate::Time;
 use crate::app::session::GameResult;
-use crate::game::{Kind, Side};
+use crate::game::{Game, Kind, Side};
 
 /// The longest line that a client may send.
 pub(super) const MAX_LINE: usize = 256;
 pub(super) const LINE_TOO_LONG: &str = "it sent a line of over 256 bytes";
+/// How much a client may send before the server is ready to act on it.
+pub const MAX_SENT_AHEAD: usize = 4096;
+pub const SENT_TOO_FAR_AHEAD: &str = "it sent over 4096 bytes out of turn";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Request {
@@ -49,6 +52,20 @@ pub struct Ruling {
     pub result: GameResult,
     pub reason: &'static str,
     pub detail: Option<String>,
+    /// The game would have been drawn if the player to move had run out of time.
+    pub could_be_drawn_on_time: bool,
+}
+
+impl Ruling {
+    pub fn new(
+        game: &Game,
+        result: GameResult,
+        reason: &'static str,
+        detail: Option<String>,
+    ) -> Self {
+        let could_be_drawn_on_time = GameResult::on_time(game, game.turn()) == GameResult::Draw;
+        Self { result, reason, detail, could_be_drawn_on_time }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use mio::Token;
 
 use crate::Time;
 use crate::app::failure::Failure;
 use crate::app::faults::proxy::{Direction, Proxy, ProxyConfig};
+use crate::app::os::record_log::RecordLog;
 use crate::app::os::socket::{BATCH, RECEIVE_BUFFER, raise_descriptor_limit};
-use crate::app::os::{Console, Reactor, Udp, address, logger};
-use crate::app::ui::{Output, json};
+use crate::app::os::{Reactor, Udp, address};
+use crate::app::ui::json;
 
 const FRONT: Token = Token(0);
+const WARNING_GAP: Duration = Duration::from_secs(60);
 
 struct RelayLoop {
     reactor: Reactor,
@@ -25,7 +28,8 @@ struct RelayLoop {
     callers: HashMap<Token, SocketAddr>,
     last_token: Token,
     turned_away: u64,
-    output: Output,
+    next_warning_at: Time,
+    output: RecordLog,
 }
 
 pub fn run(
@@ -33,11 +37,16 @@ pub fn run(
     target: SocketAddr,
     config: &ProxyConfig,
     as_json: bool,
-    output: Output,
+    seed_note: Option<String>,
 ) -> Result<(), Failure> {
     raise_descriptor_limit();
     let reactor = Reactor::new()?;
-    let mut console = Console::start(&reactor)?;
+    let mut output = RecordLog::start(&reactor)?;
+    match as_json {
+        true => output.print(json::line(&json::listening(front.address))),
+        false => output.print(format!("Relaying {} to {target}", front.address)),
+    }
+    seed_note.into_iter().for_each(|note| output.warn(note));
     front.register(&reactor, FRONT)?;
     front.deepen_queue();
     let mut proxy = RelayLoop {
@@ -50,6 +59,7 @@ pub fn run(
         callers: HashMap::new(),
         last_token: FRONT,
         turned_away: 0,
+        next_warning_at: Time::ZERO,
         output,
     };
     let (mut readable, mut buffer) = (BTreeSet::new(), vec![0; RECEIVE_BUFFER]);
@@ -58,15 +68,12 @@ pub fn run(
         readable
             .retain(|&token| (0..BATCH).all(|_| proxy.receive(now, token, &mut buffer).is_some()));
         proxy.forward(now);
-        logger::take_lines().into_iter().for_each(|line| proxy.output.warn(line));
-        console.write(&mut proxy.output);
+        proxy.output.check();
         let deadline = if readable.is_empty() { proxy.relay.poll_timeout() } else { Some(now) };
         readable.extend(proxy.reactor.wait(deadline)?);
     }
     proxy.summarise(as_json);
-    console.write(&mut proxy.output);
-    console.flush(&mut proxy.reactor, true);
-    Ok(())
+    proxy.output.finish(&mut proxy.reactor)
 }
 
 impl RelayLoop {
@@ -74,7 +81,7 @@ impl RelayLoop {
     fn receive(&mut self, now: Time, token: Token, buffer: &mut [u8]) -> Option<()> {
         if token == FRONT {
             let (caller, bytes) = self.front.receive(buffer)?;
-            if self.upstreams.contains_key(&caller) || self.admit(caller) {
+            if self.upstreams.contains_key(&caller) || self.admit(now, caller) {
                 self.relay.handle_datagram(now, Direction::ToTarget, caller, bytes);
             }
         } else {
@@ -90,11 +97,18 @@ impl RelayLoop {
         Some(())
     }
 
-    fn admit(&mut self, caller: SocketAddr) -> bool {
+    fn admit(&mut self, now: Time, caller: SocketAddr) -> bool {
+        if self.upstreams.len() >= self.max_callers
+            && let Some(other) = self.relay.make_room_for(caller)
+        {
+            log::info!("{other} is forgotten, to make room for {caller}");
+            self.forget(other);
+        }
         let Err(why) = self.open_upstream(caller) else { return true };
         log::info!("{caller} is turned away: {why}");
         self.turned_away += 1;
-        if self.turned_away == 1 {
+        if now >= self.next_warning_at {
+            self.next_warning_at = now + WARNING_GAP;
             self.output.warn(format!("Turning new callers away: {why}."));
         }
         false
@@ -126,19 +140,24 @@ impl RelayLoop {
         }
         while let Some(caller) = self.relay.poll_expired(now) {
             log::info!("{caller} is idle, and forgotten");
-            self.upstreams.remove(&caller).and_then(|(token, _)| self.callers.remove(&token));
+            self.forget(caller);
         }
+    }
+
+    fn forget(&mut self, caller: SocketAddr) {
+        self.upstreams.remove(&caller).and_then(|(token, _)| self.callers.remove(&token));
     }
 
     fn summarise(&mut self, as_json: bool) {
         let (callers, turned_away) = (self.last_token.0, self.turned_away);
         if as_json {
             let summary = json::relay::summary(callers, turned_away, self.relay.tallies);
-            return self.output.line(json::line(&summary));
+            return self.output.record(json::line(&summary));
         }
-        self.output.line(format!("callers: {callers} served, {turned_away} datagrams turned away"));
+        self.output
+            .record(format!("callers: {callers} served, {turned_away} datagrams turned away"));
         for (direction, tally) in Direction::BOTH.iter().zip(&self.relay.tallies) {
-            self.output.line(format!("{}: {tally}", direction.name()));
+            self.output.record(format!("{}: {tally}", direction.name()));
         }
     }
 }

@@ -1,14 +1,17 @@
 //! The unattended daemon, as a state machine: many games at once, in every protocol.
 
 mod callers;
+mod fairness;
 mod lobby;
 mod record;
 mod referee;
 
-use std::net::SocketAddr;
+use std::collections::VecDeque;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use callers::Callers;
+use fairness::{GameId, Resources, SharedResources};
 use lobby::Lobby;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
@@ -64,6 +67,12 @@ pub enum ClientId {
     Lab(SocketAddr),
 }
 
+impl ClientId {
+    fn is_stream(self) -> bool {
+        matches!(self, Self::Stream(_))
+    }
+}
+
 #[derive(Debug)]
 pub enum ServerInput<'a> {
     Connected(usize, &'static ServiceRules, SocketAddr),
@@ -88,36 +97,54 @@ pub enum ServerOutput {
     Finished(GameRecord),
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Asker {
-    Lobby(u64),
-    Callers(u64),
-}
-
 pub struct Server {
     lobby: Lobby,
     callers: Callers,
+    shared: SharedResources,
     lab_reply_port: u16,
-    asker: Option<Asker>,
-    callers_asked_last: bool,
+    /// The game that the bot is thinking about.
+    asker: Option<GameId>,
+    reports: VecDeque<ServerOutput>,
 }
 
 impl Server {
     pub fn new(config: ServerConfig, seed: [u8; 32]) -> Self {
-        let mut rng = ChaCha20Rng::from_seed(seed);
+        let (mut rng, shared) = (ChaCha20Rng::from_seed(seed), Resources::shared(config.max_games));
         Self {
             lab_reply_port: config.lab_reply_port,
-            lobby: Lobby::new(config.clone(), rng.random()),
-            callers: Callers::new(config, rng.random()),
+            lobby: Lobby::new(config.clone(), shared.clone(), rng.random()),
+            callers: Callers::new(config, shared.clone(), rng.random()),
+            shared,
             asker: None,
-            callers_asked_last: false,
+            reports: VecDeque::new(),
         }
+    }
+
+    /// For a system that allows fewer open connections than `--max-games` needs.
+    pub fn limit_connections(&mut self, most: usize) {
+        self.lobby.max_connections = self.lobby.max_connections.min(most);
     }
 
     /// Drain [`poll_output`](Self::poll_output) after each call.
     pub fn handle(&mut self, now: Time, input: ServerInput) {
-        (self.lobby.other_games, self.callers.other_games) =
-            (self.callers.games(), self.lobby.games());
+        self.shared.borrow_mut().log.now = now;
+        let report_by = if matches!(input, ServerInput::Shutdown) { Time::MAX } else { now };
+        self.dispatch(now, input);
+        while let Some(game) = self.take_surplus_game() {
+            match game {
+                GameId::Room(id) => self.lobby.evict(now, id),
+                GameId::Caller(id) => self.callers.evict(now, id),
+            }
+        }
+        self.reports.extend(self.shared.borrow_mut().log.report(report_by));
+    }
+
+    fn take_surplus_game(&mut self) -> Option<GameId> {
+        let seats = &mut self.shared.borrow_mut().seats;
+        seats.surplus().inspect(|&game| seats.vacate(game))
+    }
+
+    fn dispatch(&mut self, now: Time, input: ServerInput) {
         match input {
             ServerInput::Connected(id, service, from) => {
                 self.lobby.admit(now, ClientId::Stream(id), service, from);
@@ -132,8 +159,8 @@ impl Server {
                 self.callers.receive(now, from, bytes)
             }
             ServerInput::Answer(position, text) => match self.asker.take() {
-                Some(Asker::Lobby(id)) => self.lobby.answer(now, id, position, text),
-                Some(Asker::Callers(id)) => self.callers.answer(now, id, position, text),
+                Some(GameId::Room(id)) => self.lobby.answer(now, id, position, text),
+                Some(GameId::Caller(id)) => self.callers.answer(now, id, position, text),
                 None => {}
             },
             ServerInput::Tick => {
@@ -148,27 +175,39 @@ impl Server {
     }
 
     pub fn poll_output(&mut self) -> Option<ServerOutput> {
-        self.lobby.outputs.pop_front().or_else(|| self.callers.outputs.pop_front())
+        let queues = [&mut self.lobby.outputs, &mut self.callers.outputs, &mut self.reports];
+        let output = queues.into_iter().find_map(VecDeque::pop_front)?;
+        if let ServerOutput::Finished(record) = &output {
+            let addresses = record.players.iter().filter_map(|player| player.address);
+            addresses.for_each(|address| self.shared.borrow_mut().log.count_result(address.ip()));
+        }
+        Some(output)
     }
 
-    /// A position that takes real thought. Only one is out at a time, and the two queues take turns.
+    /// A position that takes real thought. Only one is out at a time.
     pub fn poll_question(&mut self) -> Option<Game> {
-        if self.asker.is_some() {
-            return None;
-        }
-        let (asker, position) = (0..2).find_map(|_| {
-            self.callers_asked_last = !self.callers_asked_last;
-            match self.callers_asked_last {
-                true => self.callers.poll_question().map(|(id, game)| (Asker::Callers(id), game)),
-                false => self.lobby.poll_question().map(|(id, game)| (Asker::Lobby(id), game)),
+        while self.asker.is_none() {
+            let game = self.shared.borrow_mut().bot_queue.pop()?;
+            let position = match game {
+                GameId::Room(id) => self.lobby.position(id),
+                GameId::Caller(id) => self.callers.position(id),
+            };
+            if position.is_some() {
+                self.asker = Some(game);
+                return position;
             }
-        })?;
-        self.asker = Some(asker);
-        Some(position)
+        }
+        None
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {
-        earliest([self.lobby.poll_timeout(), self.callers.poll_timeout()])
+        let report_at = self.shared.borrow().log.poll_timeout();
+        earliest([self.lobby.poll_timeout(), self.callers.poll_timeout(), report_at])
+    }
+
+    /// Does this address end games far faster than people or bots play them?
+    pub fn is_flooded_by(&self, address: IpAddr) -> bool {
+        self.shared.borrow().log.is_flooded_by(address)
     }
 
     /// After a shutdown: every peer has had its goodbye.

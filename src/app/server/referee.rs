@@ -60,7 +60,7 @@ impl Referee {
     /// Ends the game, unless it has ended.
     pub fn rule(&mut self, result: GameResult, why: &'static str, detail: Option<String>) {
         if self.ruling.is_none() {
-            let ruling = Ruling { result, reason: why, detail };
+            let ruling = Ruling::new(&self.game, result, why, detail);
             self.events.push_back(RefereeEvent::Ended(ruling.clone()));
             self.ruling = Some(ruling);
         }
@@ -79,7 +79,7 @@ impl Referee {
         self.turn().and(self.clock?.runs_out_at())
     }
 
-    /// When the player to move loses or, after the end, when the two have sat idle for too long.
+    /// When the player to move is too late or, after the end, when the two have sat idle for too long.
     pub fn poll_timeout(&self) -> Option<Time> {
         earliest([
             self.runs_out_of_time_at(),
@@ -90,7 +90,7 @@ impl Referee {
     pub fn handle_timeout(&mut self, now: Time) {
         let is_out_of_time = self.runs_out_of_time_at().is_some_and(|at| now >= at);
         let why = if is_out_of_time { reason::OUT_OF_TIME } else { reason::TIMEOUT };
-        self.forfeit(self.game.turn(), why, None);
+        self.rule(GameResult::on_time(&self.game, self.game.turn()), why, None);
         self.turn_began = now;
     }
 }

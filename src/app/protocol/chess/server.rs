@@ -4,15 +4,14 @@ use std::fmt::Display;
 
 use crate::Time;
 use crate::app::protocol::server_codec::{
-    LINE_TOO_LONG, MAX_LINE, Notice, RefereeEvent, Replies, Request, ServerCodec,
+    LINE_TOO_LONG, MAX_LINE, MAX_SENT_AHEAD, Notice, RefereeEvent, Replies, Request,
+    SENT_TOO_FAR_AHEAD, ServerCodec,
 };
 use crate::app::protocol::telnet::TelnetFilter;
 use crate::app::session::MAX_NAME_CHARS;
 use crate::app::text::{escape, shorten};
 use crate::game::Side;
 
-/// Lines that are sent ahead wait for their turn, as they would in a server that blocks.
-const MAX_SENT_AHEAD: usize = 4096;
 const OK: u8 = 0;
 const ILLEGAL: u8 = 1;
 const DRAW: u8 = 2;
@@ -46,8 +45,9 @@ impl ServerCodec for ChessServer {
         if end.unwrap_or(self.buffer.len()) > MAX_LINE {
             return Some(Request::Leave(Some(LINE_TOO_LONG)));
         }
+        // Lines that are sent ahead wait for their turn, as they would in a server that blocks.
         if self.side.is_some() && !self.to_move {
-            let flooded = Request::Leave(Some("it sent over 4096 bytes out of turn"));
+            let flooded = Request::Leave(Some(SENT_TOO_FAR_AHEAD));
             return (self.buffer.len() > MAX_SENT_AHEAD).then_some(flooded);
         }
         let line: Vec<u8> = self.buffer.drain(..=end?).collect();
@@ -79,6 +79,10 @@ impl ServerCodec for ChessServer {
             }
             (Notice::Referee(RefereeEvent::Ended(ruling)), _) => {
                 say(ruling.result.winner().map_or(DRAW, |side| side as u8), replies);
+                // Here a single 2 would pass for a real draw.
+                if !ruling.result.is_finished() && ruling.could_be_drawn_on_time {
+                    say(DRAW, replies);
+                }
                 replies.close = true;
             }
             _ => {}

@@ -70,7 +70,6 @@ impl ServerCodec for LabServer {
                 let rule = if is_taken { "that square is already taken" } else { IN_TURN };
                 self.pending = Some(Request::Fault(explain(&self.latest, rule)));
             }
-            Notice::Dismissed(why) if !self.is_seated => replies.warnings.push((*why).into()),
             _ => {}
         }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Time;
+use crate::app::protocol::telnet::TelnetFilter;
 
 const RECORD_BYTES: usize = 1024;
 const MAX_FIRST_BURST: usize = 64 * RECORD_BYTES;
@@ -26,6 +27,7 @@ enum Encoding {
 #[derive(Debug)]
 pub(super) struct Framing {
     encoding: Encoding,
+    telnet: TelnetFilter,
     line: Vec<u8>,
     /// The line was shown before its end arrived.
     shown_early: bool,
@@ -36,7 +38,14 @@ pub(super) struct Framing {
 impl Framing {
     pub fn new() -> Self {
         let encoding = Encoding::FirstBurst(Vec::new());
-        Self { encoding, line: Vec::new(), shown_early: false, flush_at: None, lines: Vec::new() }
+        Self {
+            encoding,
+            telnet: TelnetFilter::default(),
+            line: Vec::new(),
+            shown_early: false,
+            flush_at: None,
+            lines: Vec::new(),
+        }
     }
 
     pub fn feed(&mut self, now: Time, bytes: &[u8]) {
@@ -77,6 +86,7 @@ impl Framing {
             }
         }
         match byte {
+            _ if !self.telnet.is_text(byte) => {}
             b'\r' => {}
             0 => self.end_line_early(),
             b'\n' if std::mem::take(&mut self.shown_early) && self.line.is_empty() => {}

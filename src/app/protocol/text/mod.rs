@@ -3,6 +3,7 @@
 mod client;
 mod framing;
 mod server;
+mod wording;
 
 use super::client::ClientRules;
 use super::server_codec::{ServiceRules, Transport};

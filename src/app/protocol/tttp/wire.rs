@@ -70,6 +70,32 @@ fn ints(values: &[i32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_be_bytes()).collect()
 }
 
+/// What Java's `writeUTF` writes. It is UTF-8, but NUL takes two bytes, and a character beyond
+/// U+FFFF is two UTF-16 surrogates of three bytes each. Plain UTF-8 is taken too.
+fn decode_modified_utf8(mut bytes: &[u8]) -> String {
+    let mut units = Vec::new();
+    loop {
+        bytes = match *bytes {
+            [] => return String::from_utf16_lossy(&units),
+            [0xc0, 0x80, ..] => {
+                units.push(0);
+                &bytes[2..]
+            }
+            [0xed, high @ 0xa0..0xc0, low @ 0x80..0xc0, ..] => {
+                units.push(0xd000 | u16::from(high & 0x3f) << 6 | u16::from(low & 0x3f));
+                &bytes[3..]
+            }
+            _ => {
+                let start = bytes[..bytes.len().min(4)].utf8_chunks().next();
+                let letter = start.and_then(|chunk| chunk.valid().chars().next());
+                let shown = letter.unwrap_or(char::REPLACEMENT_CHARACTER);
+                units.extend_from_slice(shown.encode_utf16(&mut [0; 2]));
+                &bytes[letter.map_or(1, char::len_utf8)..]
+            }
+        };
+    }
+}
+
 /// Takes one item off the front of `buffer`, if all of it is there.
 pub fn take<T>(buffer: &mut Vec<u8>, decode: fn(&mut Reader) -> Result<T, Truncated>) -> Option<T> {
     let mut reader = Reader::new(buffer);
@@ -137,7 +163,7 @@ impl TttpReply {
             107 => Self::ClearBoard,
             901 => {
                 let length = reader.u16()?;
-                Self::Error(String::from_utf8_lossy(reader.bytes(length.into())?).into())
+                Self::Error(decode_modified_utf8(reader.bytes(length.into())?))
             }
             other => Self::Unknown(other),
         })

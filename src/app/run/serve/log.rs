@@ -1,33 +1,38 @@
 //! What the server writes down: its console, its JSON events and its PGN file.
 
+use std::io;
 use std::net::SocketAddr;
 
+use crate::app::failure::Failure;
+use crate::app::os::Reactor;
 use crate::app::os::pgn_file::PgnFile;
+use crate::app::os::record_log::RecordLog;
 use crate::app::server::{GameRecord, Participant, Service};
-use crate::app::ui::{Output, json, pgn};
+use crate::app::ui::{json, pgn};
 use crate::game::Kind;
 
 pub struct ServerLog {
-    pub(super) output: Output,
+    pub(super) output: RecordLog,
     as_json: bool,
     pgn: Option<PgnFile>,
+    unsaved_games: u64,
 }
 
 impl ServerLog {
-    pub fn new(as_json: bool, pgn: Option<PgnFile>) -> Self {
-        Self { output: Output::default(), as_json, pgn }
+    pub fn start(reactor: &Reactor, as_json: bool, pgn: Option<PgnFile>) -> io::Result<Self> {
+        Ok(Self { output: RecordLog::start(reactor)?, as_json, pgn, unsaved_games: 0 })
     }
 
     pub(super) fn trace(&mut self, line: impl std::fmt::Display) {
         if !self.as_json {
-            self.output.line(line);
+            self.output.trace(line);
         }
     }
 
     pub(super) fn listening(&mut self, protocol: &str, address: SocketAddr) {
         self.trace(format!("Listening on {address} ({protocol})"));
         if self.as_json {
-            self.output.line(json::line(&json::server::listening(protocol, address)));
+            self.output.print(json::line(&json::server::listening(protocol, address)));
         }
     }
 
@@ -38,14 +43,28 @@ impl ServerLog {
             self.trace(line);
         }
         match self.as_json {
-            true => self.output.line(json::line(&json::server::end(record))),
-            false => self.output.line(record),
+            true => self.output.record(json::line(&json::server::end(record))),
+            false => self.output.record(record.to_string()),
         }
         if let Some(file) = self.pgn.as_mut().filter(|_| record.kind == Kind::Chess) {
             let [white, black] = record.players.each_ref().map(Participant::title);
             let &GameRecord { result, reason, ref moves, .. } = record;
             let game = pgn::PgnGame { names: [&white, &black], round: None, result, reason, moves };
-            file.append(&game).unwrap_or_else(|text| self.output.warn(text));
+            if let Err(text) = file.append(&game) {
+                self.unsaved_games += 1;
+                self.output.report(text);
+            }
+        }
+    }
+
+    /// Fails if any result is missing from where it belongs.
+    pub(super) fn finish(self, reactor: &mut Reactor) -> Result<(), Failure> {
+        self.output.finish(reactor)?;
+        match self.unsaved_games {
+            0 => Ok(()),
+            count => {
+                Err(Failure::local(format!("the PGN file is incomplete; games on stderr: {count}")))
+            }
         }
     }
 }

@@ -1,41 +1,38 @@
-//! The loop of `t3 serve`. Each socket with input gets one bounded turn in every round.
+//! The loop of `t3 serve`. Each listener and each address gets a bounded turn in every round.
 
+mod listeners;
 mod log;
 mod meet;
+mod turns;
 
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
-use std::net::IpAddr;
+use std::net::SocketAddr;
 use std::time::Duration;
 
+use listeners::Listener;
 pub use log::ServerLog;
 use meet::MeetListener;
 use mio::Token;
+use turns::ReadTurns;
 
 use crate::app::failure::Failure;
-use crate::app::os::socket::{BATCH, RECEIVE_BUFFER};
-use crate::app::os::tcp_server::{Received, Streams, TcpListener};
-use crate::app::os::{BotWorker, Console, Reactor, Udp, logger, socket};
+use crate::app::os::socket::RECEIVE_BUFFER;
+use crate::app::os::tcp_server::{Received, Streams};
+use crate::app::os::{BotWorker, Reactor, socket};
 use crate::app::protocol::lab;
-use crate::app::protocol::server_codec::{ServiceRules, Transport};
 use crate::app::server::{ClientId, Server, ServerInput, ServerOutput, Service};
 use crate::game::Level;
 use crate::{Time, earliest};
 
 /// A listener's token is its place in the list of listeners. Connections count up from here.
 const FIRST_STREAM: usize = 64;
-const MEET: Token = Token(FIRST_STREAM - 1);
 /// A junk command of two bytes draws a long reply, so a client is read in small pieces.
-const READ_AT_ONCE: usize = 512;
-/// With no descriptor to spare, newcomers wait in the kernel's queue this long at a time.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-const WARNING_GAP: Duration = Duration::from_secs(60);
+const READ_AT_ONCE: usize = 32;
+/// For the listeners, the standard streams, the PGN file and an engine.
+const OWN_DESCRIPTORS: usize = 32;
+/// How often an address that waits for the log's reader is looked at again.
+const LOG_PAUSE: Duration = Duration::from_millis(100);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
-
-enum Listener {
-    Udp(Service, Udp),
-    Tcp(&'static ServiceRules, TcpListener),
-}
 
 pub struct ServerLoop {
     reactor: Reactor,
@@ -44,16 +41,23 @@ pub struct ServerLoop {
     log: ServerLog,
     listeners: Vec<Listener>,
     meet: Option<MeetListener>,
+    /// Nothing is announced until every listener has its port.
+    announcements: Vec<(&'static str, SocketAddr)>,
     streams: Streams,
+    turns: ReadTurns,
+    /// While this holds, an address that floods the log with results is not read.
+    log_is_behind: bool,
     next_stream: usize,
     accept_again_at: Option<Time>,
     next_warning_at: Time,
 }
 
 impl ServerLoop {
-    pub fn new(reactor: Reactor, server: Server, bot: BotWorker, mut log: ServerLog) -> Self {
+    pub fn new(reactor: Reactor, mut server: Server, bot: BotWorker, log: ServerLog) -> Self {
         socket::raise_descriptor_limit();
-        log.trace("Network Server Starting");
+        if let Some(limit) = socket::descriptor_limit() {
+            server.limit_connections(limit.saturating_sub(OWN_DESCRIPTORS).max(limit / 4));
+        }
         Self {
             reactor,
             server,
@@ -61,47 +65,21 @@ impl ServerLoop {
             log,
             listeners: Vec::new(),
             meet: None,
+            announcements: Vec::new(),
             streams: Streams::default(),
+            turns: ReadTurns::default(),
+            log_is_behind: false,
             next_stream: FIRST_STREAM,
             accept_again_at: None,
             next_warning_at: Time::ZERO,
         }
     }
 
-    pub fn listen(
-        &mut self,
-        service: Service,
-        ip: Option<IpAddr>,
-        port: u16,
-    ) -> Result<(), Failure> {
-        let token = Token(self.listeners.len());
-        let listener = match service {
-            Service::Refereed(rules) if rules.transport == Transport::Tcp => {
-                let mut socket = TcpListener::bind(ip, port)?;
-                socket.register(&self.reactor, token)?;
-                self.log.listening(service.name(), socket.address);
-                Listener::Tcp(rules, socket)
-            }
-            _ => {
-                let mut socket = Udp::bind(ip, port)?;
-                socket.register(&self.reactor, token)?;
-                socket.deepen_queue();
-                self.log.listening(service.name(), socket.address);
-                Listener::Udp(service, socket)
-            }
-        };
-        self.listeners.push(listener);
-        Ok(())
-    }
-
-    pub fn listen_for_meetings(&mut self, ip: Option<IpAddr>, port: u16) -> Result<(), Failure> {
-        let meet = self.meet.insert(MeetListener::bind(&self.reactor, MEET, ip, port)?);
-        self.log.listening("meet", meet.address());
-        Ok(())
-    }
-
     pub fn run(mut self) -> Result<(), Failure> {
-        let mut console = Console::start(&self.reactor)?;
+        self.log.trace("Network Server Starting");
+        for (protocol, address) in std::mem::take(&mut self.announcements) {
+            self.log.listening(protocol, address);
+        }
         self.log.trace("Waiting on Clients");
         let (mut readable, mut buffer) = (BTreeSet::new(), vec![0; RECEIVE_BUFFER]);
         let mut leave_at = None;
@@ -114,7 +92,8 @@ impl ServerLoop {
             if self.accept_again_at.take_if(|&mut at| now >= at).is_some() {
                 readable.extend((0..self.listeners.len()).map(Token));
             }
-            readable.retain(|&token| self.take_turn(token, &mut buffer));
+            readable.retain(|&Token(index)| self.read_listener(index, &mut buffer));
+            let has_read = self.read_streams(&mut buffer[..READ_AT_ONCE]);
             let now = self.reactor.now();
             self.handle(now, ServerInput::Tick);
             self.streams.handle_timeout(now);
@@ -122,73 +101,48 @@ impl ServerLoop {
                 self.log.output.warn(warning);
             }
             self.think(now);
-            logger::take_lines().into_iter().for_each(|line| self.log.output.warn(line));
-            console.write(&mut self.log.output);
+            self.log.output.check();
+            self.log_is_behind = self.log.output.is_backed_up();
             let is_empty = self.server.is_empty() && self.streams.is_empty();
             if leave_at.is_some_and(|at| is_empty || now >= at) {
-                console.flush(&mut self.reactor, true);
-                return Ok(());
+                return self.log.finish(&mut self.reactor);
             }
             let at_once = (!readable.is_empty()).then_some(now);
+            let read_at = if has_read { now } else { now + LOG_PAUSE };
+            let read_at = (!self.turns.is_empty()).then_some(read_at);
             let meet = self.meet.as_ref().and_then(MeetListener::poll_timeout);
             let timers = [self.server.poll_timeout(), self.streams.poll_timeout(), meet];
-            let own = [at_once, self.accept_again_at, leave_at];
-            readable.extend(self.reactor.wait(earliest(timers.into_iter().chain(own)))?);
-        }
-    }
-
-    /// Tells whether the socket may have more.
-    fn take_turn(&mut self, Token(id): Token, buffer: &mut [u8]) -> bool {
-        let now = self.reactor.now();
-        if let Some(meet) = self.meet.as_mut().filter(|_| Token(id) == MEET) {
-            return meet.take_turn(now, buffer);
-        }
-        if id < FIRST_STREAM {
-            return (0..BATCH).all(|_| self.receive_from_listener(now, id, buffer).is_some());
-        }
-        match self.streams.receive(id, &mut buffer[..READ_AT_ONCE]) {
-            Received::Bytes(bytes) => {
-                self.handle(now, ServerInput::Bytes(id, bytes));
-                return true;
-            }
-            Received::Closed => self.handle(now, ServerInput::Closed(id, None)),
-            Received::Nothing => {}
-        }
-        false
-    }
-
-    /// `None` once there is nothing more for now.
-    fn receive_from_listener(&mut self, now: Time, index: usize, buffer: &mut [u8]) -> Option<()> {
-        let input = match self.listeners.get(index)? {
-            Listener::Udp(service, socket) => {
-                let (from, bytes) = socket.receive(buffer)?;
-                ServerInput::Datagram(*service, from, bytes)
-            }
-            Listener::Tcp(rules, listener) => {
-                let id = self.next_stream;
-                self.next_stream += 1;
-                match self.streams.accept(&self.reactor, listener, id) {
-                    Ok(from) => ServerInput::Connected(id, rules, from),
-                    Err(error) => return self.on_accept_error(now, &error),
+            let own = [at_once, read_at, self.accept_again_at, leave_at];
+            for token in self.reactor.wait(earliest(timers.into_iter().chain(own)))? {
+                match token {
+                    Token(id @ FIRST_STREAM..) => self.queue_for_reading(id, false),
+                    listener => _ = readable.insert(listener),
                 }
             }
-        };
-        self.handle(now, input);
-        Some(())
+        }
     }
 
-    fn on_accept_error(&mut self, now: Time, error: &std::io::Error) -> Option<()> {
-        match error.kind() {
-            ErrorKind::WouldBlock => return None,
-            ErrorKind::Interrupted | ErrorKind::ConnectionAborted => return Some(()),
-            _ => self.accept_again_at = Some(now + ACCEPT_PAUSE),
+    fn queue_for_reading(&mut self, id: usize, is_backlog: bool) {
+        if let Some(address) = self.streams.address(id) {
+            self.turns.add(address, id, is_backlog);
         }
-        if now >= self.next_warning_at {
-            self.next_warning_at = now + WARNING_GAP;
-            let next_step = "Newcomers wait; raise ulimit -n or lower --max-games";
-            self.log.output.warn(format!("Cannot accept a client: {error}. {next_step}."));
+    }
+
+    /// Tells whether any connection had its turn.
+    fn read_streams(&mut self, buffer: &mut [u8]) -> bool {
+        let must_wait = |address| self.log_is_behind && self.server.is_flooded_by(address);
+        let (round, now) = (self.turns.next_round(must_wait), self.reactor.now());
+        for &id in &round {
+            match self.streams.receive(id, buffer) {
+                Received::Bytes(bytes) => {
+                    self.queue_for_reading(id, bytes.len() == READ_AT_ONCE);
+                    self.handle(now, ServerInput::Bytes(id, bytes));
+                }
+                Received::Closed => self.handle(now, ServerInput::Closed(id, None)),
+                Received::Nothing => {}
+            }
         }
-        None
+        !round.is_empty()
     }
 
     fn think(&mut self, now: Time) {

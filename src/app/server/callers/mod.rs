@@ -1,31 +1,32 @@
 //! Many ordinary peers behind one UDP port. This file decides whose each datagram is.
 
+mod admission;
 mod caller;
 
 use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
-use std::time::Duration;
 
+use admission::UNPROVEN_FOR;
 use caller::Caller;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
+use super::fairness::{GameId, GuessAllowances, SharedResources};
 use super::{ServerConfig, ServerOutput};
 use crate::Time;
+use crate::app::session::reason;
+use crate::app::shares::Shares;
 use crate::app::timers::Timers;
 use crate::game::Game;
-use crate::link::wire::{Datagram, Refusal, Sync};
-use crate::link::{Reason, Transmit};
-
-/// Callers that have not proved their address. The one heard longest ago makes room.
-const MAX_UNPROVEN: usize = 2048;
-const UNPROVEN_FOR: Duration = Duration::from_secs(10);
+use crate::link::Reason;
+use crate::link::wire::Datagram;
 
 type CallerId = u64;
 
 pub(super) struct Callers {
     pub outputs: VecDeque<ServerOutput>,
-    pub other_games: usize,
+    shared: SharedResources,
+    guesses: GuessAllowances,
     config: ServerConfig,
     rng: ChaCha20Rng,
     callers: HashMap<CallerId, Box<Caller>>,
@@ -33,45 +34,36 @@ pub(super) struct Callers {
     by_address: HashMap<SocketAddr, CallerId>,
     /// Finds a caller that has moved.
     by_connection: HashMap<u32, CallerId>,
-    unproven: Timers<CallerId>,
+    /// Callers that have not proved their address, by when they were last heard.
+    unproven: Shares<CallerId, Time>,
+    /// Callers whose games are over, but whose goodbyes are not.
+    lingering: Shares<CallerId, ()>,
+    /// For an unproven caller, when it is forgotten.
     timers: Timers<CallerId>,
-    questions: Timers<CallerId>,
-    /// Callers whose games are not over. Those that only linger take no place.
-    games: usize,
     shutting_down: bool,
 }
 
 impl Callers {
-    pub fn new(config: ServerConfig, seed: [u8; 32]) -> Self {
+    pub fn new(config: ServerConfig, shared: SharedResources, seed: [u8; 32]) -> Self {
         Self {
             outputs: VecDeque::new(),
-            other_games: 0,
+            shared,
+            guesses: GuessAllowances::new(config.secret.clone()),
             config,
             rng: ChaCha20Rng::from_seed(seed),
             callers: HashMap::new(),
             last_id: 0,
             by_address: HashMap::new(),
             by_connection: HashMap::new(),
-            unproven: Timers::default(),
+            unproven: Shares::default(),
+            lingering: Shares::default(),
             timers: Timers::default(),
-            questions: Timers::default(),
-            games: 0,
             shutting_down: false,
         }
     }
 
-    pub fn games(&self) -> usize {
-        self.games
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.callers.len() == self.unproven.count()
-    }
-
-    fn is_full(&self) -> bool {
-        let (most, proven) = (self.config.max_games, self.callers.len() - self.unproven.count());
-        let too_many_linger = proven >= most.saturating_mul(2).saturating_add(MAX_UNPROVEN);
-        self.shutting_down || self.games + self.other_games >= most || too_many_linger
+        self.callers.len() == self.unproven.total()
     }
 
     pub fn receive(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
@@ -91,98 +83,104 @@ impl Callers {
                 };
                 Some(id)
             }
+            Ok(Datagram::Refusal(refusal)) if refusal.reason == Reason::Secret => {
+                // The caller is the first to see that the secrets differ.
+                resident.inspect(|_| self.log_refusal(from, Reason::Secret))
+            }
             Ok(Datagram::Sync(_) | Datagram::Refusal(_)) => resident,
         };
         let Some((id, caller)) = id.and_then(|id| Some((id, self.callers.get(&id)?))) else {
             return;
         };
-        if caller.connection.is_none() && self.is_full() {
+        if caller.connection.is_none() && !self.has_room_for(from) {
             self.refuse(from, caller.nonce, Reason::Busy);
             return self.remove(id);
         }
         self.drive(now, id, |caller| caller.peer.handle_datagram(now, from, bytes));
     }
 
-    /// A new run from a known address resumes a game that is under way, and replaces any other.
-    fn on_call(&mut self, now: Time, from: SocketAddr, sync: &Sync) -> Option<CallerId> {
-        let nonce = sync.nonce;
-        if let Some(&id) = self.by_address.get(&from) {
-            let caller = &self.callers[&id];
-            let is_same_run = caller.nonce == nonce
-                || sync.replaces.is_some_and(|old| caller.connection == Some(old));
-            if caller.is_playing || is_same_run {
-                return Some(id);
-            }
-            self.remove(id);
-        }
-        if self.is_full() {
-            self.refuse(from, nonce, Reason::Busy);
-            return None;
-        }
-        if self.unproven.count() == MAX_UNPROVEN
-            && let Some(oldest) = self.unproven.pop_due(Time::MAX)
-        {
-            self.remove(oldest);
-        }
-        self.last_id += 1;
-        let caller = Caller::new(now, from, nonce, &self.config, self.rng.random());
-        self.callers.insert(self.last_id, Box::new(caller));
-        self.by_address.insert(from, self.last_id);
-        Some(self.last_id)
-    }
-
-    fn refuse(&mut self, to: SocketAddr, echo: u64, reason: Reason) {
-        let bytes = Refusal::new(echo, reason).encode();
-        self.outputs.push_back(ServerOutput::ToPeer(Transmit { to, bytes }));
-    }
-
     /// Gives one caller an input, and brings the indexes into line with what came of it.
     fn drive(&mut self, now: Time, id: CallerId, input: impl FnOnce(&mut Caller)) {
         let Some(caller) = self.callers.get_mut(&id) else { return };
-        let (address, connection) = (caller.address, caller.connection);
-        self.games -= usize::from(caller.is_playing);
+        let before = CallerSummary::of(caller);
         input(caller);
         caller.settle(now, &self.config, self.rng.random(), &mut self.outputs);
-        self.games += usize::from(caller.is_playing);
-        if (address, connection) != (caller.address, caller.connection) {
-            unlist(&mut self.by_address, Some(address), id);
-            unlist(&mut self.by_connection, connection, id);
-            self.by_address.insert(caller.address, id);
-            self.by_connection.extend(caller.connection.map(|connection| (connection, id)));
+        let after = CallerSummary::of(caller);
+        let (has_ended, must_think) = (caller.has_ended(), caller.thinking_since.is_some());
+        let deadline = after.connection.map_or(Some(now + UNPROVEN_FOR), |_| caller.poll_timeout());
+        self.timers.set(id, deadline);
+        if (before.address, before.connection, before.is_playing)
+            != (after.address, after.connection, after.is_playing)
+        {
+            self.unlist(id, &before);
+            self.list(id, &after);
         }
-        self.unproven.set(id, caller.connection.is_none().then_some(now + UNPROVEN_FOR));
-        self.timers.set(id, caller.poll_timeout().filter(|_| caller.connection.is_some()));
-        self.questions.set(id, caller.thinking_since);
-        if caller.has_ended() {
-            self.remove(id);
+        let (address, game) = (after.address.ip(), GameId::Caller(id));
+        if after.connection.is_none() {
+            self.unproven.set(address, id, Some(now));
+            self.guesses.keep(now, address);
+        } else if before.connection.is_none() && self.unproven.count(address) == 0 {
+            self.guesses.release(address);
         }
+        let mut shared = self.shared.borrow_mut();
+        // The first move of all may be the bot's.
+        if after.progress != before.progress && after.progress > (0, 1) {
+            shared.seats.note_move(now, game);
+        }
+        if must_think {
+            shared.bot_queue.add(game, address)
+        } else {
+            shared.bot_queue.remove(game)
+        }
+        drop(shared);
+        if has_ended { self.remove(id) } else { self.limit_lingering() }
+    }
+
+    fn list(&mut self, id: CallerId, caller: &CallerSummary) {
+        let address = caller.address.ip();
+        self.by_address.insert(caller.address, id);
+        self.by_connection.extend(caller.connection.map(|connection| (connection, id)));
+        let seats = &mut self.shared.borrow_mut().seats;
+        if caller.is_playing {
+            seats.occupy(GameId::Caller(id), [Some(address), None]);
+        } else {
+            seats.vacate(GameId::Caller(id));
+            self.lingering.set(address, id, caller.connection.map(drop));
+        }
+    }
+
+    fn unlist(&mut self, id: CallerId, caller: &CallerSummary) {
+        remove_entry(&mut self.by_address, Some(caller.address), id);
+        remove_entry(&mut self.by_connection, caller.connection, id);
+        self.unproven.set(caller.address.ip(), id, None);
+        self.lingering.set(caller.address.ip(), id, None);
     }
 
     fn remove(&mut self, id: CallerId) {
         let Some(caller) = self.callers.remove(&id) else { return };
-        unlist(&mut self.by_address, Some(caller.address), id);
-        unlist(&mut self.by_connection, caller.connection, id);
-        for timers in [&mut self.unproven, &mut self.timers, &mut self.questions] {
-            timers.set(id, None);
-        }
+        self.unlist(id, &CallerSummary::of(&caller));
+        self.timers.set(id, None);
+        let mut shared = self.shared.borrow_mut();
+        shared.seats.vacate(GameId::Caller(id));
+        shared.bot_queue.remove(GameId::Caller(id));
     }
 
     pub fn handle_timeout(&mut self, now: Time) {
-        while let Some(id) = self.unproven.pop_due(now) {
-            self.remove(id);
-        }
         for id in Vec::from_iter(std::iter::from_fn(|| self.timers.pop_due(now))) {
-            self.drive(now, id, |caller| caller.handle_timeout(now));
+            if self.callers.get(&id).is_some_and(|caller| caller.connection.is_some()) {
+                self.drive(now, id, |caller| caller.handle_timeout(now));
+            } else {
+                self.remove(id);
+            }
         }
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {
-        crate::earliest([self.timers.next(), self.unproven.next()])
+        self.timers.next()
     }
 
-    pub fn poll_question(&mut self) -> Option<(CallerId, Game)> {
-        let id = self.questions.pop_due(Time::MAX)?;
-        Some((id, self.callers.get(&id)?.peer.state().game.clone()))
+    pub fn position(&self, id: CallerId) -> Option<Game> {
+        Some(self.callers.get(&id)?.peer.state().game.clone())
     }
 
     pub fn answer(&mut self, now: Time, id: CallerId, position: &Game, text: &str) {
@@ -192,19 +190,36 @@ impl Callers {
     pub fn shut_down(&mut self, now: Time) {
         self.shutting_down = true;
         for id in Vec::from_iter(self.callers.keys().copied()) {
-            self.drive(now, id, |caller| {
-                caller.dismiss(
-                    now,
-                    crate::app::session::reason::SHUTDOWN,
-                    "the server is shutting down",
-                )
-            });
+            let words = "the server is shutting down";
+            self.drive(now, id, |caller| caller.dismiss(now, reason::SHUTDOWN, words));
         }
     }
 }
 
+/// What the indexes need to know about a caller.
+struct CallerSummary {
+    address: SocketAddr,
+    connection: Option<u32>,
+    is_playing: bool,
+    /// The games that it has finished, and the moves of the present one.
+    progress: (u32, usize),
+}
+
+impl CallerSummary {
+    fn of(caller: &Caller) -> Self {
+        let (&Caller { address, connection, is_playing, .. }, state) =
+            (caller, caller.peer.state());
+        let progress = (state.series.played(), state.game.moves().len());
+        Self { address, connection, is_playing, progress }
+    }
+}
+
 /// Removes an index entry, unless another caller has taken it over.
-fn unlist<K: Eq + std::hash::Hash>(index: &mut HashMap<K, CallerId>, key: Option<K>, id: CallerId) {
+fn remove_entry<K: Eq + std::hash::Hash>(
+    index: &mut HashMap<K, CallerId>,
+    key: Option<K>,
+    id: CallerId,
+) {
     if let Some(key) = key.filter(|key| index.get(key) == Some(&id)) {
         index.remove(&key);
     }

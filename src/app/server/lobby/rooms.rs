@@ -1,10 +1,13 @@
 //! Runs each room's game: requests to the referee, its events to the players, and the bot's moves.
 
+use std::net::IpAddr;
+
 use rand::RngExt;
 
 use super::{IDLE, Lobby, RoomId, Timer};
 use crate::Time;
 use crate::app::protocol::server_codec::{Notice, RefereeEvent, Request, Ruling, ServiceRules};
+use crate::app::server::fairness::GameId;
 use crate::app::server::referee::Referee;
 use crate::app::server::{ClientId, GameRecord, Participant, ServerOutput, Service};
 use crate::app::session::{GameResult, reason};
@@ -21,6 +24,17 @@ pub(super) struct Room {
 impl Room {
     pub fn new(service: &'static ServiceRules) -> Self {
         Self { service, clients: [None; 2], players: Default::default(), referee: None }
+    }
+
+    pub fn addresses(&self) -> [Option<IpAddr>; 2] {
+        self.players.each_ref().map(|player| Some(player.address?.ip()))
+    }
+
+    /// The address of a player who lost by leaving, by silence, or before its first move.
+    fn who_walked_out(&self, game: &Game, ruling: &Ruling) -> Option<IpAddr> {
+        let loser = ruling.result.winner()?.other() as usize;
+        let has_left = matches!(ruling.reason, reason::FORFEIT | reason::TIMEOUT);
+        self.addresses()[loser].filter(|_| has_left || game.moves().len() <= loser)
     }
 
     fn record(&self, game: &Game, ruling: Ruling) -> ServerOutput {
@@ -64,10 +78,17 @@ impl Lobby {
         // The bot has no clock: a busy server would make it lose on time.
         let must_think = is_bots_turn(referee);
         self.timers.set(Timer::Room(id), referee.poll_timeout().filter(|_| !must_think));
-        self.questions.set(id, must_think.then_some(now));
         let events = std::mem::take(&mut referee.events);
+        let asker = room.addresses().into_iter().flatten().next().filter(|_| must_think);
+        match asker {
+            Some(address) => self.shared.borrow_mut().bot_queue.add(GameId::Room(id), address),
+            None => self.shared.borrow_mut().bot_queue.remove(GameId::Room(id)),
+        }
         let record = match (events.back(), &room.referee) {
             (Some(RefereeEvent::Ended(ruling)), Some(r)) => {
+                if let Some(address) = room.who_walked_out(&r.game, ruling) {
+                    self.walkouts.take(now, address);
+                }
                 Some(room.record(&r.game, ruling.clone()))
             }
             _ => None,
@@ -91,6 +112,7 @@ impl Lobby {
         if let Request::Restart { fault } = &request {
             self.record_restart(room, fault.clone());
         }
+        let is_a_move = matches!(request, Request::Move(_) | Request::Autoplay);
         let reply = self.referee(now, room, |referee| {
             let status = Notice::Status(
                 referee.ruling.as_ref().map_or(GameResult::Unfinished, |ruling| ruling.result),
@@ -112,8 +134,17 @@ impl Lobby {
             }
             None
         });
-        if let Some(notice) = reply.flatten() {
-            self.tell(client, &notice);
+        match reply.flatten() {
+            Some(notice) => self.tell(client, &notice),
+            None if is_a_move => self.note_move(now, client, room),
+            None => {}
+        }
+    }
+
+    fn note_move(&mut self, now: Time, id: ClientId, room: RoomId) {
+        self.shared.borrow_mut().seats.note_move(now, GameId::Room(room));
+        if self.clients.get_mut(&id).is_some_and(|c| !std::mem::replace(&mut c.has_moved, true)) {
+            self.update_shares(id);
         }
     }
 
@@ -123,7 +154,7 @@ impl Lobby {
             && referee.ruling.is_none()
         {
             let reason = if fault.is_some() { reason::PROTOCOL_ERROR } else { reason::RESTARTED };
-            let ruling = Ruling { result: GameResult::Unfinished, reason, detail: fault };
+            let ruling = Ruling::new(&referee.game, GameResult::Unfinished, reason, fault);
             self.outputs.push_back(room.record(&referee.game, ruling));
         }
     }
@@ -137,9 +168,8 @@ impl Lobby {
         }
     }
 
-    pub(in crate::app::server) fn poll_question(&mut self) -> Option<(RoomId, Game)> {
-        let id = self.questions.pop_due(Time::MAX)?;
-        Some((id, self.rooms.get(&id)?.referee.as_ref()?.game.clone()))
+    pub(in crate::app::server) fn position(&self, id: RoomId) -> Option<Game> {
+        Some(self.rooms.get(&id)?.referee.as_ref()?.game.clone())
     }
 
     pub(in crate::app::server) fn answer(
