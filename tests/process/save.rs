@@ -38,11 +38,16 @@ fn a_game_survives_an_adjournment_and_a_crash_of_both_with_its_colours() {
 
 #[test]
 fn the_first_version_of_the_format_opens_whole() {
-    for content in [VERSION_1.to_string(), format!("\u{feff}{}\r\n", VERSION_1.replace(",\"", ",\r\n \""))] {
+    for content in
+        [VERSION_1.to_string(), format!("\u{feff}{}\r\n", VERSION_1.replace(",\"", ",\r\n \""))]
+    {
         let file = scratch_file(content);
         let mut solo = T3::start(&format!("solo --game chess --json --save {}", file.display()));
         let start = solo.event("start");
-        assert_eq!([&start["mark"], &start["moves"], &start["round"]].map(text), ["black", "e2:e4", "2"]);
+        assert_eq!(
+            [&start["mark"], &start["moves"], &start["round"]].map(text),
+            ["black", "e2:e4", "2"]
+        );
         assert_eq!(start["score"]["losses"], 1);
         solo.play("e7:e5");
         let left = solo.event("move")["clock_ms"].as_u64().unwrap();

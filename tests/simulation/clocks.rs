@@ -10,9 +10,11 @@ use t3::Time;
 use t3::app::faults::{Faults, Path};
 use t3::app::protocol::peer::{Features, Peer, Settings};
 use t3::app::server::{Server, ServerConfig, ServerInput, ServerOutput, Service};
-use t3::link::Config;
-use t3::app::session::{Command, Exit, GameEvent, GameResult, Protocol, Special, TimeControl, Verdict};
+use t3::app::session::{
+    Command, Exit, GameEvent, GameResult, Protocol, Special, TimeControl, Verdict,
+};
 use t3::game::{Kind, Level, Side};
+use t3::link::Config;
 
 use crate::world::{Host, MILLISECOND, SECOND, World, address};
 
@@ -120,12 +122,22 @@ fn a_saved_clock_stands_still_while_both_sides_are_stopped() {
 /// move is slow to arrive. Returns the server's result, the caller's, and whether that is confirmed.
 fn stall_against_a_server(seed: u64) -> (GameResult, GameResult, bool) {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-    let config = ServerConfig { level: Level::Random, max_games: 1, bot_after: None, clock: Some(3 * SECOND), timeout: None, secret: None, strict: false, lab_reply_port: 1 };
-let mut server = Server::new(config, rng.random());
+    let config = ServerConfig {
+        level: Level::Random,
+        max_games: 1,
+        bot_after: None,
+        clock: Some(3 * SECOND),
+        timeout: None,
+        secret: None,
+        strict: false,
+        lab_reply_port: 1,
+    };
+    let mut server = Server::new(config, rng.random());
     let [here, there] = ["10.0.0.1:1", "10.0.0.2:1"].map(address);
     let settings = Settings::new(Some(Kind::TicTacToe), 1);
     let mut caller = Peer::new(Time::ZERO, Config::calling([there]), settings, rng.random());
-    let (mut up, mut down) = (Path::new(Faults::default(), seed, 0), Path::new(Faults::default(), seed, 1));
+    let (mut up, mut down) =
+        (Path::new(Faults::default(), seed, 0), Path::new(Faults::default(), seed, 1));
     let (mut record, mut result) = (None, GameResult::Unfinished);
     let moves_at = 2700 * MILLISECOND + (SECOND / 2).mul_f64(rng.random());
     let delay = *[300 * MILLISECOND, 3 * SECOND].choose(rng).unwrap();
