@@ -36,6 +36,11 @@ impl Secret {
         Self { phrase: phrase.as_ref().into(), paid_at: Arc::default() }
     }
 
+    /// The same phrase, with an allowance of guesses of its own.
+    pub(crate) fn with_own_allowance(&self) -> Self {
+        Self { phrase: self.phrase.clone(), paid_at: Arc::default() }
+    }
+
     pub(in crate::link) fn allow_guess(&self, now: Time) -> bool {
         let mut paid_at = self.paid_at.lock().unwrap_or_else(PoisonError::into_inner);
         let with_this_one = now.max(*paid_at) + GUESS_INTERVAL;
