@@ -1,6 +1,6 @@
 //! The p99 of a delivery against loss, on a log scale, as SVG.
 
-use crate::Row;
+use crate::rows::Row;
 
 const COLOURS: [&str; 6] = ["#0b62d6", "#b35c00", "#c2258c", "#7a4fc9", "#c62828", "#2e7d32"];
 const LEFT: f64 = 76.0;

@@ -1,79 +1,104 @@
-//! Plays the same games over t3's link and its rivals, on the same simulated networks.
-//!
-//! Usage: `transports [GAMES_A_CELL] [--t3-only] [--chart FILE.svg]`
+//! Runs the same workloads over t3's link and its rivals, on the same simulated networks.
 
 mod chart;
 mod contestants;
+mod loopback;
 mod networks;
+mod report;
+mod rows;
+mod sharing;
 mod targets;
-mod workload;
+mod workloads;
+mod world;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
-use contestants::Contestant;
-use networks::Network;
-use workload::{Cell, measure};
+use contestants::{Contestant, WHOLE_PROGRAM};
+use rows::Row;
+use targets::Verdict;
+use workloads::{Workload, measure};
 
-/// One network, and what each contestant did on it. The first is t3's link.
-struct Row {
-    network: Network,
-    cells: Vec<(&'static str, Cell)>,
+const USAGE: &str = "usage: transports [GAMES] [--t3-only] [--only WORDS] [--csv FILE] \
+                     [--chart FILE.svg]\n       transports --loopback [MEGABYTES]";
+
+#[derive(Default)]
+struct Options {
+    /// Games for each cell of turns, from which the other counts follow. Or else megabytes.
+    count: Option<u64>,
+    t3_only: bool,
+    /// Only the rows and checks whose names hold these words.
+    only: String,
+    csv: Option<String>,
+    chart: Option<String>,
+    loopback: bool,
 }
 
-fn run(networks: Vec<Network>, contestants: &[Contestant], games: u64) -> Vec<Row> {
-    let row = |network: Network| {
-        eprintln!("{} ...", network.name);
-        let cell = |one: &Contestant| (one.name, measure(one, &network, games, Duration::ZERO));
-        Row { cells: contestants.iter().map(cell).collect(), network }
-    };
-    networks.into_iter().map(row).collect()
-}
-
-fn print(rows: &[Row]) {
-    println!(
-        "| link | transport | finished | mean ms | p99 ms | connect p99 ms | datagrams | bytes |"
-    );
-    println!("|---|---|--:|--:|--:|--:|--:|--:|");
-    for Row { network, cells } in rows {
-        for (name, cell) in cells {
-            let Cell { finished, mean, p99, connect_p99, datagrams, bytes } = cell;
-            println!(
-                "| {} | {name} | {:.1}% | {mean:.1} | {p99:.1} | {connect_p99:.0} | {datagrams:.0} | {bytes:.0} |",
-                network.name,
-                (finished * 1000.0).floor() / 10.0,
-            );
+fn options() -> Option<Options> {
+    let (mut options, mut arguments) = (Options::default(), std::env::args().skip(1));
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--bench" => {}
+            "--t3-only" => options.t3_only = true,
+            "--loopback" => options.loopback = true,
+            "--only" => options.only = arguments.next()?,
+            "--csv" => options.csv = Some(arguments.next()?),
+            "--chart" => options.chart = Some(arguments.next()?),
+            count => options.count = Some(count.parse().ok().filter(|&count| count > 0)?),
         }
     }
+    Some(options)
+}
+
+fn fill(mut row: Row, contestants: &[Contestant], games: u64) -> Row {
+    eprintln!("{} ...", row.name());
+    let takes_part = |one: &&Contestant| one.name != WHOLE_PROGRAM || row.workload == Workload::Turns;
+    let cell = |one: &Contestant| (one.name, measure(one, row.workload, &row.network, games, Duration::ZERO));
+    row.cells = contestants.iter().filter(takes_part).map(cell).collect();
+    row
+}
+
+fn simulate(options: &Options) -> std::io::Result<Vec<Verdict>> {
+    let (games, mut contestants) = (options.count.unwrap_or(2000), contestants::all());
+    contestants.retain(|contestant| contestant.is_ours() || !options.t3_only);
+    let rows = rows::all().into_iter().filter(|row| row.name().contains(&options.only));
+    let rows = Vec::from_iter(rows.map(|row| fill(row, &contestants, games)));
+    println!("{}", report::table(&rows));
+    if let Some(path) = &options.csv {
+        std::fs::write(path, report::csv(&rows))?;
+    }
+    if let Some(path) = &options.chart {
+        contestants.retain(|contestant| contestant.name != WHOLE_PROGRAM);
+        let row = |percent| Row::new(Workload::Turns, networks::clean().loss(percent));
+        let sweep = [0, 10, 20, 30, 40, 50].map(|percent| fill(row(percent), &contestants, games));
+        std::fs::write(path, chart::draw(&sweep))?;
+    }
+    let mut verdicts = Vec::from_iter(rows.iter().flat_map(targets::of_row));
+    let checks = [targets::connecting, targets::scaling, targets::sharing];
+    for (name, check) in ["connecting", "scaling", "sharing"].into_iter().zip(checks) {
+        if name.contains(&options.only) {
+            verdicts.extend(check(games));
+        }
+    }
+    Ok(verdicts)
 }
 
 fn main() -> ExitCode {
-    let (mut games, mut chart, mut contestants) = (2000, None, contestants::all());
-    let mut arguments = std::env::args().skip(1);
-    while let Some(argument) = arguments.next() {
-        match (argument.as_str(), argument.parse()) {
-            ("--bench", _) => {}
-            ("--t3-only", _) => contestants.retain(Contestant::is_ours),
-            ("--chart", _) => chart = arguments.next(),
-            (_, Ok(number @ 1..)) => games = number,
-            _ => {
-                eprintln!("usage: transports [GAMES_A_CELL] [--t3-only] [--chart FILE.svg]");
-                return ExitCode::from(2);
-            }
-        }
+    let Some(options) = options() else {
+        eprintln!("{USAGE}");
+        return ExitCode::from(2);
+    };
+    let verdicts = match options.loopback {
+        true => loopback::compare(options.count.unwrap_or(200) as usize),
+        false => simulate(&options),
+    };
+    let verdicts = match verdicts {
+        Ok(verdicts) if verdicts.is_empty() => vec![(false, "nothing was held to a target".into())],
+        Ok(verdicts) => verdicts,
+        Err(error) => vec![(false, error.to_string())],
+    };
+    for (is_met, text) in &verdicts {
+        println!("{} {text}", if *is_met { "met   " } else { "MISSED" });
     }
-    let rows = run(networks::all(), &contestants, games);
-    print(&rows);
-    let all_met = targets::report(&rows, &contestants, games);
-    if let Some(path) = chart {
-        let sweep = [0, 10, 20, 30, 40, 50].map(networks::lossy);
-        contestants.retain(|contestant| contestant.name != contestants::WHOLE_PROGRAM);
-        if let Err(error) =
-            std::fs::write(&path, chart::draw(&run(sweep.into(), &contestants, games)))
-        {
-            eprintln!("cannot write {path}: {error}");
-            return ExitCode::FAILURE;
-        }
-    }
-    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if verdicts.iter().all(|verdict| verdict.0) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -8,9 +8,10 @@ use rand_chacha::ChaCha20Rng;
 
 use super::delivery::Connection;
 use super::handshake::Handshakes;
+use super::handshake::pairing::Terms;
 use super::handshake::takeover::Takeovers;
 use super::queues::Queues;
-use super::{Config, Ending, Event, Reason, SendError, Stats, Transmit, canonical};
+use super::{Config, Ending, Event, MAX_MESSAGE, Reason, SendError, Stats, Transmit, canonical};
 use crate::{Time, earliest};
 
 /// One end of a reliable link to one peer. The [module](super) says how to drive it.
@@ -33,7 +34,7 @@ pub struct Link {
     started: Time,
     /// The latest time that the caller has told us.
     now: Time,
-    ended: bool,
+    ending: Option<Ending>,
 }
 
 impl Link {
@@ -42,7 +43,7 @@ impl Link {
     /// Nonces and keys come from `seed`, so outside tests it must be fresh, secret randomness.
     pub fn new(now: Time, config: Config, seed: [u8; 32]) -> Self {
         let mut rng = ChaCha20Rng::from_seed(seed);
-        let mut handshakes = Handshakes::new(config.secret);
+        let mut handshakes = Handshakes::new(Terms { secret: config.secret, window: config.bulk });
         let named_peer = !config.peer.is_empty();
         if named_peer {
             handshakes.start_call(now, config.peer.into_iter().map(canonical).collect(), &mut rng);
@@ -62,7 +63,7 @@ impl Link {
             last_turned_away: None,
             started: now,
             now,
-            ended: false,
+            ending: None,
         }
     }
 
@@ -72,7 +73,7 @@ impl Link {
     /// listening still takes a call from anyone, and no refusal ends it. Once the link has a peer,
     /// this does nothing.
     pub fn add_address(&mut self, now: Time, address: SocketAddr) {
-        if self.ended || self.connection.is_some() {
+        if self.ending.is_some() || self.connection.is_some() {
             return;
         }
         self.now = now;
@@ -85,7 +86,7 @@ impl Link {
 
     /// Takes whatever arrived on the socket. What does not belong is counted and dropped.
     pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
-        if self.ended {
+        if self.ending.is_some() {
             return;
         }
         self.now = now;
@@ -98,7 +99,7 @@ impl Link {
 
     /// Lets time pass. Calling it early or late does no harm.
     pub fn handle_timeout(&mut self, now: Time) {
-        if self.ended {
+        if self.ending.is_some() {
             return;
         }
         self.now = now;
@@ -117,14 +118,20 @@ impl Link {
 
     /// Queues a message for the peer, to be delivered exactly once and in order.
     pub fn send(&mut self, now: Time, message: &[u8]) -> Result<(), SendError> {
-        if self.ended {
+        if self.ending.is_some() {
             return Err(SendError::Closed);
         }
         self.connection.as_mut().ok_or(SendError::NotConnected)?.send(now, message)
     }
 
+    /// The longest message that [`send`](Self::send) takes on this connection, in bytes. It is
+    /// 1 MiB if both sides have [`Config::bulk`], and otherwise [`MAX_MESSAGE`].
+    pub fn max_message(&self) -> usize {
+        self.connection.as_ref().map_or(MAX_MESSAGE, |connection| connection.transfer.max_message())
+    }
+
     /// Delivers what is queued and says goodbye, taking no longer than `patience`.
-    /// [`Event::Ended`] follows, and [`Stats::confirmed`] then tells whether all of it arrived.
+    /// [`Event::Ended`] follows, after [`Event::CloseUnanswered`] if that did not go well.
     pub fn close(&mut self, now: Time, patience: Duration) {
         self.handshakes.end_call();
         match &mut self.connection {
@@ -143,7 +150,7 @@ impl Link {
     }
 
     fn next_own_transmit(&mut self, now: Time) -> Option<Transmit> {
-        if self.ended {
+        if self.ending.is_some() {
             return None;
         }
         let call = self.handshakes.call.as_mut();
@@ -161,7 +168,7 @@ impl Link {
 
     /// The next thing that happened, if any.
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.output.events.pop_front()
+        self.output.next_event()
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout) if nothing arrives first.
@@ -172,7 +179,7 @@ impl Link {
             (None, Some(connection)) => connection.poll_timeout(self.now),
             (None, None) => self.give_up_at(),
         };
-        earliest([call, own, self.call_ends_at]).filter(|_| !self.ended)
+        earliest([call, own, self.call_ends_at]).filter(|_| self.ending.is_none())
     }
 
     /// Where the peer is, once there is one.
@@ -183,10 +190,13 @@ impl Link {
     /// Counters and measurements so far.
     pub fn stats(&self) -> Stats {
         let connection = self.connection.as_ref();
+        let (queued, queued_bytes) = connection.map_or((0, 0), |c| c.transfer.queued());
         Stats {
+            queued,
+            queued_bytes,
             round_trip: connection.and_then(|connection| connection.round_trip.measured()),
             loss: connection.map_or(0.0, |connection| connection.incoming_loss().measured()),
-            confirmed: connection.is_some_and(Connection::is_confirmed),
+            confirmed: connection.is_some() && queued == 0,
             ..self.output.stats
         }
     }
@@ -213,12 +223,17 @@ impl Link {
         self.connection.as_ref()?.pairing.shared_key(label)
     }
 
+    pub(super) fn ending(&self) -> Option<Ending> {
+        self.ending
+    }
+
     fn give_up_at(&self) -> Option<Time> {
         self.started.checked_add(self.timeout?)
     }
 
     pub(super) fn end(&mut self, ending: Ending) {
-        if !std::mem::replace(&mut self.ended, true) {
+        if self.ending.is_none() {
+            self.ending = Some(ending);
             log::info!("the link has ended: {ending:?}");
             self.output.event(Event::Ended(ending));
         }

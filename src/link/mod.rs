@@ -41,9 +41,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The link spends spare bandwidth to save time, which suits small, occasional messages. It has
-//! one packet of data in flight and no congestion control, so it is no way to move a large file.
+//! [`Socket`] does this driving for you, on a blocking UDP socket.
+//!
+//! # How it sends
+//!
+//! The link picks its manner from what is queued, so there is nothing to tune.
+//!
+//! | what is queued | how it is sent |
+//! |---|---|
+//! | a lone message | At once, with a few copies, so that a loss costs no round trip |
+//! | a steady trickle | Each packet repeats the last few messages, and carries the ack |
+//! | a backlog | In a paced window with selective acks and congestion control, and no copies |
 
+mod blocking;
 mod delivery;
 mod endpoint;
 mod handshake;
@@ -55,11 +65,12 @@ pub mod wire;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+pub use blocking::Socket;
 pub use endpoint::Link;
 pub use handshake::secret::Secret;
 pub use wire::Reason;
 
-/// The longest message, in bytes.
+/// The longest message that every peer takes, in bytes. [`Link::max_message`] may allow more.
 pub const MAX_MESSAGE: usize = 1024;
 
 /// The usual time to allow [`Link::close`].
@@ -75,13 +86,19 @@ pub struct Config {
     pub timeout: Option<Duration>,
     /// Keeps strangers out and encrypts the messages.
     pub secret: Option<Secret>,
+    /// Offers the peer the window, which carries streams, backlogs and messages of up to 1 MiB.
+    /// On, unless changed.
+    ///
+    /// Turn it off for a link that carries only moves. Its peer then cannot make it hold
+    /// megabytes, and it packs messages into datagrams that fit a 576-byte path.
+    pub bulk: bool,
 }
 
 impl Config {
     /// For a link that calls its peer. Both sides may call, in either order.
     pub fn calling(peer: impl IntoIterator<Item = SocketAddr>) -> Self {
         let timeout = Some(Duration::from_secs(300));
-        Self { peer: peer.into_iter().collect(), timeout, secret: None }
+        Self { peer: peer.into_iter().collect(), timeout, secret: None, bulk: true }
     }
 
     /// For a link that waits to be called.
@@ -115,6 +132,8 @@ pub enum Event {
     Message(Vec<u8>),
     /// The peer has every message sent so far.
     Acknowledged,
+    /// The queue has room again for a message of any length. It follows [`SendError::Full`].
+    Writable,
     /// The peer has not answered for a few seconds.
     Silent(Silence),
     /// The peer answers again.
@@ -129,6 +148,12 @@ pub enum Event {
         caller: SocketAddr,
         /// What was wrong with it.
         reason: Reason,
+    },
+    /// The link is closing without the peer's agreement, as the peer or the network is gone.
+    /// [`Event::Ended`] comes next. A close that went well has no such event.
+    CloseUnanswered {
+        /// How many of the last messages were not acknowledged. They may not have arrived.
+        unacknowledged: usize,
     },
     /// The last event.
     Ended(Ending),
@@ -167,10 +192,12 @@ pub enum SendError {
     /// The link is closing or has ended.
     #[error("the link is closed")]
     Closed,
-    /// The message is longer than [`MAX_MESSAGE`].
-    #[error("a message may have at most {MAX_MESSAGE} bytes")]
+    /// The message is longer than [`Link::max_message`].
+    #[error(
+        "a message may have at most {MAX_MESSAGE} bytes, or 1 MiB if both sides have the window"
+    )]
     TooLong,
-    /// Wait for [`Event::Acknowledged`].
+    /// Wait for [`Event::Writable`].
     #[error("too many messages are waiting to be acknowledged")]
     Full,
 }
@@ -195,6 +222,10 @@ pub struct Stats {
     pub loss: f64,
     /// The peer has acknowledged all that was sent.
     pub confirmed: bool,
+    /// Messages in the queue: given to [`Link::send`], and not yet acknowledged.
+    pub queued: usize,
+    /// About how many bytes those messages take.
+    pub queued_bytes: usize,
 }
 
 /// Why a datagram had no effect.
@@ -212,6 +243,10 @@ enum Dropped {
     Stranger,
     #[error("it was made with another secret")]
     WrongSecret,
+    #[error("it answers a key exchange that was used for another")]
+    ExchangeSpent,
+    #[error("there is no room for its data")]
+    NoRoom,
     #[error("too many key exchanges have failed lately")]
     TooManyGuesses,
     #[error("the present peer may still be there")]

@@ -3,16 +3,26 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 
+use super::delivery::window::framing;
 use super::wire::{Reason, Refusal};
 use super::{Event, Stats, Transmit};
 
 const MAX_REPLIES: usize = 64;
 const MAX_EVENTS: usize = 1024;
 
+#[derive(Debug, Clone)]
+enum Queued {
+    Event(Event),
+    /// So many messages, which wait in `framed`.
+    Messages(usize),
+}
+
 #[derive(Debug, Clone, Default)]
 pub(super) struct Queues {
     pub replies: VecDeque<Transmit>,
-    pub events: VecDeque<Event>,
+    events: VecDeque<Queued>,
+    /// The window's messages as they arrived, since a million tiny events would take far more room.
+    framed: VecDeque<u8>,
     pub stats: Stats,
 }
 
@@ -35,11 +45,41 @@ impl Queues {
 
     pub fn event(&mut self, event: Event) {
         let room = match event {
-            Event::Message(_) | Event::Connected { .. } | Event::Ended(_) => true,
+            Event::Message(_) | Event::Connected { .. } => true,
+            Event::CloseUnanswered { .. } | Event::Ended(_) => true,
+            Event::Writable => {
+                !self.events.iter().any(|queued| matches!(queued, Queued::Event(Event::Writable)))
+            }
             _ => self.events.len() < MAX_EVENTS / 2,
         };
         if room {
-            self.events.push_back(event);
+            self.events.push_back(Queued::Event(event));
+        }
+    }
+
+    /// Takes `count` whole messages, each behind its length.
+    pub fn framed_messages(&mut self, count: usize, bytes: &[u8]) {
+        self.framed.extend(bytes);
+        match self.events.back_mut() {
+            Some(Queued::Messages(waiting)) => *waiting += count,
+            _ => self.events.push_back(Queued::Messages(count)),
+        }
+    }
+
+    /// The bytes of the window's messages that the user has not taken yet.
+    pub fn unread_bytes(&self) -> usize {
+        self.framed.len()
+    }
+
+    pub fn next_event(&mut self) -> Option<Event> {
+        match self.events.pop_front()? {
+            Queued::Event(event) => Some(event),
+            Queued::Messages(count) => {
+                if count > 1 {
+                    self.events.push_front(Queued::Messages(count - 1));
+                }
+                framing::pop(&mut self.framed).map(Event::Message)
+            }
         }
     }
 

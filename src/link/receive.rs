@@ -73,7 +73,7 @@ impl Link {
             return Err(Dropped::Stale);
         }
         self.check_named(from)?;
-        if sync.pake.is_some() != self.handshakes.secret.is_some() {
+        if sync.pake.is_some() != self.handshakes.terms.secret.is_some() {
             return self.turn_away(now, from, sync.nonce, Reason::Secret);
         }
         self.check_takeover(now, from, sync.nonce)?;

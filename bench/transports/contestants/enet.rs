@@ -61,10 +61,11 @@ impl Endpoint for Enet {
         self.host.peers_mut().for_each(persevere);
     }
 
-    fn send(&mut self, _now: Time, message: &[u8]) {
+    fn send(&mut self, _now: Time, message: &[u8]) -> bool {
         for peer in self.host.connected_peers_mut() {
             peer.send(0, &Packet::reliable(message)).expect("the peer is connected");
         }
+        true
     }
 
     fn poll_message(&mut self) -> Option<Vec<u8>> {

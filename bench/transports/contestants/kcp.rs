@@ -28,15 +28,17 @@ struct Kcp {
     sent: Receiver<Vec<u8>>,
     copies: usize,
     now: Time,
+    has_news: bool,
 }
 
 pub fn new(copies: usize) -> Box<dyn Endpoint> {
     let (sender, sent) = channel();
     let mut kcp = kcp::Kcp::new(1, Datagrams(sender));
     kcp.set_nodelay(true, INTERVAL_MS as i32, 2, true);
+    kcp.set_wndsize(128, 128);
     kcp.set_rx_minrto(INTERVAL_MS);
     kcp.set_maximum_resend_times(u32::MAX);
-    Box::new(Kcp { kcp, sent, copies, now: Time::ZERO })
+    Box::new(Kcp { kcp, sent, copies, now: Time::ZERO, has_news: false })
 }
 
 impl Endpoint for Kcp {
@@ -50,16 +52,21 @@ impl Endpoint for Kcp {
         }
     }
 
-    fn send(&mut self, _now: Time, message: &[u8]) {
-        self.kcp.send(message).and_then(|_| self.kcp.flush()).expect("a move fits");
+    fn send(&mut self, _now: Time, message: &[u8]) -> bool {
+        self.kcp.send(message).expect("the message fits");
+        self.has_news = true;
+        true
     }
 
     fn poll_message(&mut self) -> Option<Vec<u8>> {
-        let mut buffer = [0; 16];
+        let mut buffer = [0; 1024];
         self.kcp.recv(&mut buffer).ok().map(|length| buffer[..length].into())
     }
 
     fn transmit(&mut self, _now: Time) -> Vec<Vec<u8>> {
+        if std::mem::take(&mut self.has_news) {
+            self.kcp.flush().expect("the channel is open");
+        }
         self.sent.try_iter().flat_map(|datagram| vec![datagram; self.copies]).collect()
     }
 

@@ -5,6 +5,7 @@ mod kcp;
 mod ours;
 mod quic;
 mod renet;
+mod whole_game;
 
 use std::net::SocketAddr;
 
@@ -15,7 +16,9 @@ pub const WHOLE_PROGRAM: &str = "t3, whole game";
 pub trait Endpoint {
     /// Lets time pass, and takes what has arrived.
     fn advance(&mut self, now: Time, datagrams: Vec<Vec<u8>>);
-    fn send(&mut self, now: Time, message: &[u8]);
+    /// Tells whether there was room for the message.
+    fn send(&mut self, now: Time, message: &[u8]) -> bool;
+    /// The next bytes delivered. QUIC has no messages, so these may be any piece of them.
     fn poll_message(&mut self) -> Option<Vec<u8>>;
     fn transmit(&mut self, now: Time) -> Vec<Vec<u8>>;
     fn poll_timeout(&mut self) -> Option<Time>;
@@ -23,18 +26,12 @@ pub trait Endpoint {
     fn is_connected(&self) -> bool {
         true
     }
-
-    /// Only t3 pays for a close: a rival's bytes stop at the last delivery.
-    fn close(&mut self, _now: Time) {}
-
-    fn is_done(&self) -> bool {
-        true
-    }
 }
 
+#[derive(Clone, Copy)]
 pub struct Contestant {
     pub name: &'static str,
-    /// From the side, the game's seed and the time.
+    /// From the side, the run's seed and the time.
     pub make: fn(usize, u64, Time) -> Box<dyn Endpoint>,
 }
 
@@ -44,14 +41,17 @@ impl Contestant {
     }
 }
 
+pub const T3: Contestant = Contestant { name: "t3", make: ours::new };
+pub const QUIC: Contestant = Contestant { name: "QUIC", make: quic::new };
+
 pub fn all() -> Vec<Contestant> {
     vec![
-        Contestant { name: "t3", make: ours::link },
-        Contestant { name: WHOLE_PROGRAM, make: ours::peer },
+        T3,
+        Contestant { name: WHOLE_PROGRAM, make: whole_game::new },
         Contestant { name: "KCP", make: |_, _, _| kcp::new(1) },
         Contestant { name: "KCP tripled", make: |_, _, _| kcp::new(3) },
         Contestant { name: "ENet", make: enet::new },
-        Contestant { name: "QUIC", make: quic::new },
+        QUIC,
         Contestant { name: "renet", make: renet::new },
     ]
 }

@@ -1,4 +1,4 @@
-//! QUIC on one stream, with a 50 ms first round trip, immediate acknowledgements, no MTU discovery
+//! QUIC on one stream each way, with a 50 ms first round trip, immediate acknowledgements, no MTU discovery
 //! and no idle timeout.
 
 use std::sync::{Arc, LazyLock};
@@ -54,6 +54,9 @@ struct Quic {
     connection: Option<(ConnectionHandle, Connection)>,
     side: usize,
     stream: Option<StreamId>,
+    incoming: Option<StreamId>,
+    /// How much of a refused message did fit. The same message is offered again.
+    written: usize,
     connected: bool,
 }
 
@@ -64,7 +67,7 @@ pub fn new(side: usize, seed: u64, now: Time) -> Box<dyn Endpoint> {
         quinn_proto::Endpoint::new(config, server, false, Some(seed_bytes(side, seed)));
     let connect = || endpoint.connect(*EPOCH + now, new_client(), address(1), "t3").expect("valid");
     let connection = (side == 0).then(connect);
-    Box::new(Quic { endpoint, connection, side, stream: None, connected: false })
+    Box::new(Quic { endpoint, connection, side, stream: None, incoming: None, written: 0, connected: false })
 }
 
 impl Endpoint for Quic {
@@ -94,20 +97,20 @@ impl Endpoint for Quic {
         while let Some(event) = connection.poll() {
             self.connected |= matches!(event, Event::Connected);
         }
-        self.stream = self.stream.or_else(|| connection.streams().accept(Dir::Bi));
+        self.incoming = self.incoming.or_else(|| connection.streams().accept(Dir::Uni));
     }
 
-    fn send(&mut self, _now: Time, message: &[u8]) {
+    fn send(&mut self, _now: Time, message: &[u8]) -> bool {
         let (_, connection) = self.connection.as_mut().expect("connected");
-        self.stream = self.stream.or_else(|| connection.streams().open(Dir::Bi));
-        connection
-            .send_stream(self.stream.expect("a stream is free"))
-            .write(message)
-            .expect("room");
+        self.stream = self.stream.or_else(|| connection.streams().open(Dir::Uni));
+        let mut stream = connection.send_stream(self.stream.expect("a stream is free"));
+        let written = stream.write(&message[self.written..]).unwrap_or(0);
+        self.written = (self.written + written) % message.len();
+        written > 0 && self.written == 0
     }
 
     fn poll_message(&mut self) -> Option<Vec<u8>> {
-        let mut stream = self.connection.as_mut()?.1.recv_stream(self.stream?);
+        let mut stream = self.connection.as_mut()?.1.recv_stream(self.incoming?);
         let mut chunks = stream.read(true).ok()?;
         let chunk = chunks.next(usize::MAX).ok().flatten();
         // `transmit` follows in any case.

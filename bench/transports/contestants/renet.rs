@@ -18,7 +18,7 @@ struct Renet {
 pub fn new(_side: usize, _seed: u64, now: Time) -> Box<dyn Endpoint> {
     let send_type = SendType::ReliableOrdered { resend_time: TICK };
     let channels =
-        vec![ChannelConfig { channel_id: 0, max_memory_usage_bytes: 1 << 16, send_type }];
+        vec![ChannelConfig { channel_id: 0, max_memory_usage_bytes: 1 << 24, send_type }];
     let mut client = RenetClient::new(ConnectionConfig {
         server_channels_config: channels.clone(),
         client_channels_config: channels,
@@ -34,9 +34,10 @@ impl Endpoint for Renet {
         datagrams.iter().for_each(|datagram| self.client.process_packet(datagram));
     }
 
-    fn send(&mut self, now: Time, message: &[u8]) {
+    fn send(&mut self, now: Time, message: &[u8]) -> bool {
         self.client.send_message(0, message.to_vec());
         self.next_tick = now;
+        true
     }
 
     fn poll_message(&mut self) -> Option<Vec<u8>> {

@@ -3,15 +3,15 @@
 
 use std::time::Duration;
 
+use super::liveness::Liveness;
 use crate::Time;
-
-const QUIET: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone)]
 pub(in crate::link) struct Closing {
     give_up_at: Time,
     /// Our first close packet: its number, and when it left.
     announced: Option<(u32, Time)>,
+    repeat_at: Time,
     pub peer_closed: bool,
     /// Nothing answers the very last packet, so it is sent a few times blindly.
     farewells_due: usize,
@@ -20,7 +20,7 @@ pub(in crate::link) struct Closing {
 impl Closing {
     pub fn new(now: Time, patience: Duration) -> Self {
         let give_up_at = now.saturating_add(patience);
-        Self { give_up_at, announced: None, peer_closed: false, farewells_due: 0 }
+        Self { give_up_at, announced: None, repeat_at: now, peer_closed: false, farewells_due: 0 }
     }
 
     pub fn hurry(&mut self, now: Time, patience: Duration) {
@@ -34,19 +34,26 @@ impl Closing {
         }
     }
 
-    pub fn wants_to_send(&self) -> bool {
-        self.announced.is_none() || self.farewells_due > 0
+    /// A close is repeated until the peer's comes, or the peer would wait for its whole timeout.
+    pub fn next_send(&self) -> Option<Time> {
+        if self.announced.is_none() || self.farewells_due > 0 {
+            return Some(Time::ZERO);
+        }
+        (!self.peer_closed).then_some(self.repeat_at)
     }
 
-    pub fn on_close_sent(&mut self, now: Time, number: u32) {
-        self.announced.get_or_insert((number, now));
+    pub fn on_close_sent(&mut self, now: Time, number: u32, answer_within: Duration) {
+        let (_, first_sent) = *self.announced.get_or_insert((number, now));
+        self.repeat_at = now + answer_within.max(now.saturating_sub(first_sent) / 3);
         self.farewells_due = self.farewells_due.saturating_sub(1);
     }
 
-    pub fn ends_at(&self, last_heard: Time) -> Time {
+    pub fn ends_at(&self, liveness: &Liveness) -> Time {
         match self.announced {
             Some((_, sent_at)) if self.peer_closed && self.farewells_due == 0 => sent_at,
-            Some((_, sent_at)) => self.give_up_at.min(sent_at.max(last_heard) + QUIET),
+            Some((_, sent_at)) => {
+                self.give_up_at.min(sent_at.max(liveness.last_heard) + liveness.silent_after())
+            }
             None => self.give_up_at,
         }
     }

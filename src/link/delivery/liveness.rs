@@ -19,6 +19,8 @@ pub(in crate::link) struct Liveness {
     last_sent: Time,
     pub last_heard: Time,
     silent: bool,
+    /// How long an answer may take on this path before it is worth a word.
+    slow_answer: Duration,
 }
 
 impl Liveness {
@@ -30,7 +32,17 @@ impl Liveness {
             last_sent: now,
             last_heard: now,
             silent: false,
+            slow_answer: Duration::ZERO,
         }
+    }
+
+    pub fn allow_for(&mut self, round_trip: Duration) {
+        self.slow_answer = round_trip * 5 / 2;
+    }
+
+    /// How long the peer may be quiet before that means anything.
+    pub fn silent_after(&self) -> Duration {
+        SILENT_AFTER.max(self.slow_answer)
     }
 
     pub fn on_sent(&mut self, now: Time, is_question: bool) {
@@ -69,7 +81,7 @@ impl Liveness {
     }
 
     fn silent_at(&self) -> Option<Time> {
-        self.asking_since.filter(|_| !self.silent).map(|since| since + SILENT_AFTER)
+        self.asking_since.filter(|_| !self.silent).map(|since| since + self.silent_after())
     }
 
     fn lost_at(&self) -> Option<Time> {
@@ -85,7 +97,7 @@ impl Liveness {
     pub fn poll_silence(&mut self, now: Time) -> Option<Silence> {
         self.silent_at().filter(|&deadline| now >= deadline)?;
         self.silent = true;
-        let still_heard = self.last_heard + SILENT_AFTER / 2 > now;
+        let still_heard = self.last_heard + self.silent_after() / 2 > now;
         Some(if still_heard { Silence::PeerCannotHearUs } else { Silence::NothingArrives })
     }
 

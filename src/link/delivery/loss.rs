@@ -1,16 +1,16 @@
-//! What has arrived and what has not: the replay window and the loss rate.
+//! What has arrived and what has not: the replay filter and the loss rate.
 
-const WINDOW: u32 = u64::BITS;
+const SPAN: u32 = u64::BITS;
 
 /// The packet numbers received lately.
 #[derive(Debug, Clone, Default)]
-pub(in crate::link) struct Window {
+pub(in crate::link) struct ReplayFilter {
     highest: u32,
     /// Bit `n` is set if `highest - n` has arrived.
     seen: u64,
 }
 
-impl Window {
+impl ReplayFilter {
     pub fn highest(&self) -> u32 {
         self.highest
     }
@@ -30,10 +30,16 @@ impl Window {
         fresh
     }
 
-    /// The handshake counts until the window is full, as it is all there is to go on at first.
+    /// Were several packets in a row lost lately?
+    pub fn has_burst(&self) -> bool {
+        let lost = !self.seen & u64::MAX.checked_shr(SPAN - self.highest.min(SPAN)).unwrap_or(0);
+        lost & lost >> 1 != 0
+    }
+
+    /// The handshake counts until there are enough packets, as it is all there is to go on at first.
     pub fn sample(&self, syncs: &SyncTally) -> LossSample {
-        let sent = self.highest.min(WINDOW);
-        let early = if sent < WINDOW { syncs.sample } else { LossSample::default() };
+        let sent = self.highest.min(SPAN);
+        let early = if sent < SPAN { syncs.sample } else { LossSample::default() };
         LossSample { sent: sent + early.sent, lost: sent - self.seen.count_ones() + early.lost }
     }
 }
@@ -55,7 +61,7 @@ impl SyncTally {
             None if number <= Self::BELIEVABLE_START => number + 1,
             None => 1,
         };
-        if (1..=u8::MAX / 2).contains(&step) && self.sample.sent < WINDOW {
+        if (1..=u8::MAX / 2).contains(&step) && self.sample.sent < SPAN {
             self.latest = Some(number);
             self.sample.sent += u32::from(step);
             self.sample.lost += u32::from(step - 1);
@@ -86,17 +92,17 @@ mod tests {
 
     #[test]
     fn each_number_is_admitted_once_and_only_while_it_is_recent() {
-        let mut window = Window::default();
-        let admitted = [0, 2, 1, 2, 1, 100, 37, 36, 37, u32::MAX, 100].map(|n| window.admit(n));
+        let mut filter = ReplayFilter::default();
+        let admitted = [0, 2, 1, 2, 1, 100, 37, 36, 37, u32::MAX, 100].map(|n| filter.admit(n));
         let expected = [false, true, true, false, false, true, true, false, false, true, false];
         assert_eq!(admitted, expected);
     }
 
     #[test]
     fn gaps_in_syncs_and_packets_both_count_as_loss() {
-        let (mut window, mut syncs) = (Window::default(), SyncTally::default());
+        let (mut filter, mut syncs) = (ReplayFilter::default(), SyncTally::default());
         [1, 3, 3, 2].into_iter().for_each(|number| syncs.record(number));
-        assert!([1, 2, 4].into_iter().all(|number| window.admit(number)));
-        assert_eq!(window.sample(&syncs).measured(), 3.0 / 8.0);
+        assert!([1, 2, 4].into_iter().all(|number| filter.admit(number)));
+        assert_eq!(filter.sample(&syncs).measured(), 3.0 / 8.0);
     }
 }

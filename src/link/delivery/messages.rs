@@ -1,56 +1,73 @@
-//! Exactly once and in order. Every data packet starts at the oldest unacknowledged message, so
-//! the receiver never has to hold one back.
+//! The core's way to deliver exactly once and in order. Every data packet starts at the oldest
+//! unacknowledged message, so the receiver never has to hold one back.
 
 use std::collections::VecDeque;
 
-use crate::link::wire::Content;
-use crate::link::{MAX_MESSAGE, SendError};
+use crate::link::wire::{Content, SMALL_DATAGRAM};
 
-const MAX_UNACKNOWLEDGED: usize = 256;
+pub(super) const MAX_UNACKNOWLEDGED: usize = 256;
+/// The size of a sequence number, and of a message's length.
+const FIELD_BYTES: usize = 2;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(in crate::link) struct Outbox {
     /// The sequence number of the message at the front.
     oldest: u16,
     unacknowledged: VecDeque<Vec<u8>>,
+    /// How many of those have been in a packet.
+    sent: usize,
+    /// Only a single message may make a datagram longer than this.
+    datagram: usize,
 }
 
 impl Outbox {
-    pub fn push(&mut self, message: &[u8]) -> Result<(), SendError> {
-        if message.len() > MAX_MESSAGE {
-            return Err(SendError::TooLong);
-        }
-        if self.unacknowledged.len() == MAX_UNACKNOWLEDGED {
-            return Err(SendError::Full);
-        }
-        self.unacknowledged.push_back(message.to_vec());
-        Ok(())
+    pub fn new(datagram: usize) -> Self {
+        Self { oldest: 0, unacknowledged: VecDeque::new(), sent: 0, datagram }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.unacknowledged.is_empty()
+    pub fn push(&mut self, message: &[u8]) {
+        self.unacknowledged.push_back(message.to_vec());
+    }
+
+    pub fn count(&self) -> usize {
+        self.unacknowledged.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.unacknowledged.iter().map(Vec::len).sum()
     }
 
     /// Forgets the messages before `next_expected`, and tells whether there were any.
     pub fn acknowledge(&mut self, next_expected: u16) -> bool {
         let count = usize::from(next_expected.wrapping_sub(self.oldest));
-        let progress = (1..=self.unacknowledged.len()).contains(&count);
+        let progress = (1..=self.sent).contains(&count);
         if progress {
             self.unacknowledged.drain(..count);
-            self.oldest = next_expected;
+            (self.oldest, self.sent) = (next_expected, self.sent - count);
         }
         progress
     }
 
-    /// As many messages as fit in a packet.
-    pub fn data(&self) -> Content {
-        let mut used = 0;
-        let fits = |message: &&Vec<u8>| {
-            used += 2 + message.len();
-            used <= Content::MESSAGE_ROOM
-        };
-        let messages = self.unacknowledged.iter().take_while(fits).cloned().collect();
+    /// Would the next packet hold a message that has never been sent?
+    pub fn has_news(&self) -> bool {
+        self.fitting(self.datagram) > self.sent
+    }
+
+    /// As many messages as fit in a packet, or in a small one.
+    pub fn data(&mut self, keep_small: bool) -> Content {
+        let count = self.fitting(if keep_small { SMALL_DATAGRAM } else { self.datagram });
+        self.sent = self.sent.max(count);
+        let messages = self.unacknowledged.range(..count).cloned().collect();
         Content::Data { sequence: self.oldest, messages }
+    }
+
+    fn fitting(&self, datagram: usize) -> usize {
+        let mut used = FIELD_BYTES;
+        let fits = |&(index, message): &(usize, &Vec<u8>)| {
+            used += FIELD_BYTES + message.len();
+            index == 0 || used <= Content::room_in(datagram)
+        };
+        self.unacknowledged.iter().enumerate().take_while(fits).count()
     }
 }
 

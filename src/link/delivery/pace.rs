@@ -1,9 +1,11 @@
-//! When to send: early copies, a capped back-off, and the limits of politeness.
+//! When to send: the gaps between copies, a capped back-off, and the limits of politeness.
 
 use std::time::Duration;
 
+use super::copies::Plan;
 use super::rtt::RoundTrip;
 use crate::Time;
+use crate::link::wire::Manner;
 
 /// After this long without an answer, at least this gap between datagrams. Each gap is a little
 /// over its round figure, so that a jittery path cannot squeeze one more into a second.
@@ -19,55 +21,74 @@ pub(in crate::link) fn polite(unanswered_since: Time, last_sent: Time, wanted: T
     })
 }
 
-/// The gap before each early copy, in hundredths of the round trip. The first three are close, to
-/// mend light loss at once. The last three wait until an acknowledgement could have stopped them.
-const COPY_GAPS: [u32; 7] = [4, 6, 18, 20, 64, 12, 12];
-/// Copies are added until fewer than one message in this many would lose them all.
-const ONE_MISS_IN: f64 = 250.0;
-const SHORTEST_GAP: Duration = Duration::from_millis(1);
-/// The back-off stops at this or at a share of the round trip, whichever is longer.
+/// The gap before the first close copy. Each later gap is half of this longer.
+const CLOSE_GAP: Duration = Duration::from_millis(1);
+/// The gap before a spaced copy, which is meant to outlast a burst of loss.
+const SPACED_GAP: Duration = Duration::from_millis(15);
+/// A small question's back-off stops at this or at a share of the round trip, if that is longer.
 const BACKOFF_CAP: Duration = Duration::from_millis(30);
-
-/// How many times to send a message without waiting, at a loss given in 256ths.
-pub(in crate::link) fn copies_for(loss: u8) -> usize {
-    let (loss, most) = (f64::from(loss) / 256.0, COPY_GAPS.len() + 1);
-    (2..most).find(|&copies| loss.powi(copies as i32) * ONE_MISS_IN <= 1.0).unwrap_or(most)
-}
-
-/// How many of a message's copies are worth acknowledging.
-pub(in crate::link) fn acks_for(loss: u8) -> usize {
-    copies_for(loss).div_ceil(4)
-}
+/// How long the acknowledgement of a trickle may wait for a packet that is leaving anyway.
+pub(super) const ACK_DELAY: Duration = Duration::from_millis(25);
 
 /// The sending of one question, again and again until it is answered.
 #[derive(Debug, Clone)]
 pub(in crate::link) struct Repeats {
     started: Time,
     sent: usize,
-    early_copies: usize,
+    plan: Plan,
     pub due: Time,
 }
 
 impl Repeats {
-    pub fn new(now: Time, early_copies: usize) -> Self {
-        Self { started: now, sent: 0, early_copies, due: now }
+    pub fn new(now: Time, plan: Plan) -> Self {
+        Self { started: now, sent: 0, plan, due: now }
+    }
+
+    /// For a question whose first packet is leaving now.
+    pub fn begun(now: Time, plan: Plan, round_trip: &RoundTrip) -> Self {
+        let mut repeats = Self::new(now, plan);
+        repeats.on_sent(now, round_trip);
+        repeats
     }
 
     pub fn has_begun(&self) -> bool {
         self.sent > 0
     }
 
+    pub fn manner(&self) -> Manner {
+        self.plan.manner
+    }
+
+    /// How many timeouts have passed, if the next packet is due. It is 0 for an early copy.
+    pub fn timeouts(&self) -> usize {
+        self.sent.saturating_sub(self.plan.close + self.plan.spaced)
+    }
+
     pub fn on_sent(&mut self, now: Time, round_trip: &RoundTrip) {
         self.sent += 1;
-        let estimate = round_trip.estimate();
-        let due = if self.sent < self.early_copies {
-            now + estimate * COPY_GAPS[self.sent - 1] / 100
+        let due = if self.sent <= self.plan.close {
+            now + CLOSE_GAP * (self.sent as u32 + 1) / 2
+        } else if self.timeouts() == 0 {
+            now + SPACED_GAP.min(round_trip.timeout())
         } else {
-            let usual = estimate * 3 / 5;
-            let backed_off = (now.saturating_sub(self.started) / 4).min(BACKOFF_CAP);
-            (now + usual.max(backed_off)).max(self.started + round_trip.timeout())
+            self.retransmission(now, round_trip)
         };
-        self.due = due.max(now + SHORTEST_GAP);
+        self.due = due.max(now + CLOSE_GAP);
+    }
+
+    fn retransmission(&self, now: Time, round_trip: &RoundTrip) -> Time {
+        let waited = now.saturating_sub(self.started);
+        let timeout = match self.plan.manner {
+            Manner::Lone => round_trip.timeout(),
+            Manner::Trickle => round_trip.timeout() + ACK_DELAY,
+            Manner::Backlog => round_trip.long_timeout() + CLOSE_GAP,
+        };
+        let backed_off = match round_trip.measured() {
+            Some(_) if self.plan.is_cheap => (waited / 4).min(BACKOFF_CAP),
+            // The path may be far longer or narrower than we think.
+            _ => (waited / 4).min(POLITE_GAPS[1].1),
+        };
+        (now + backed_off.max(round_trip.estimate() * 2 / 5)).max(self.started + timeout)
     }
 }
 

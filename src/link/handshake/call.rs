@@ -76,6 +76,14 @@ impl Call {
         self.due = self.due.min(now + sync_gap(Time::ZERO));
     }
 
+    /// Goes on calling with another nonce and key exchange, at `address` first.
+    pub fn renew(&mut self, now: Time, offer: Offer, address: SocketAddr) {
+        let position = self.targets.iter().position(|&target| target == address);
+        self.sync_1s = position.unwrap_or(self.sync_1s);
+        (self.offer, self.next_number, self.answering) = (offer, 0, None);
+        self.quicken(now);
+    }
+
     pub fn keep_answering(&mut self, pairing: &Pairing) {
         self.answering = Some((pairing.clone(), ANSWERS));
     }

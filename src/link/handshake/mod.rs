@@ -9,9 +9,8 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 
 use call::Call;
-use pairing::{Offer, Pairing};
+use pairing::{Offer, Pairing, Terms};
 use rand_chacha::ChaCha20Rng;
-use secret::Secret;
 
 use super::Dropped;
 use super::queues::Queues;
@@ -23,7 +22,7 @@ const MAX_PENDING: usize = 128;
 
 #[derive(Debug, Clone)]
 pub(super) struct Handshakes {
-    pub secret: Option<Secret>,
+    pub terms: Terms,
     /// Boxed, as a server has thousands of links that never call.
     pub call: Option<Box<Call>>,
     /// Oldest first.
@@ -43,8 +42,8 @@ pub(super) struct Proven {
 }
 
 impl Handshakes {
-    pub fn new(secret: Option<Secret>) -> Self {
-        Self { secret, call: None, pending: VecDeque::new() }
+    pub fn new(terms: Terms) -> Self {
+        Self { terms, call: None, pending: VecDeque::new() }
     }
 
     pub fn start_call(
@@ -53,7 +52,7 @@ impl Handshakes {
         targets: Vec<SocketAddr>,
         rng: &mut ChaCha20Rng,
     ) -> &mut Call {
-        self.call.insert(Call::new(now, Offer::new(self.secret.as_ref(), rng), targets).into())
+        self.call.insert(Call::new(now, Offer::new(now, &self.terms, rng), targets).into())
     }
 
     pub fn end_call(&mut self) {
@@ -79,12 +78,13 @@ impl Handshakes {
         sync: &Sync,
         rng: &mut ChaCha20Rng,
     ) -> Result<usize, Dropped> {
-        if self.secret.as_ref().is_some_and(|secret| !secret.allow_guess(now)) {
+        if self.terms.secret.as_ref().is_some_and(|secret| !secret.allow_guess(now)) {
             return Err(Dropped::TooManyGuesses);
         }
-        let pairing = match self.call.as_mut().filter(|call| call.names(address)) {
+        let call = self.call.as_mut().filter(|call| call.names(address));
+        let pairing = match call.filter(|call| call.offer.can_pair_with(sync)) {
             Some(call) => call.offer.pair_with(sync, address)?,
-            None => Offer::new(self.secret.as_ref(), rng).pair_with(sync, address)?,
+            None => Offer::new(now, &self.terms, rng).pair_with(sync, address)?,
         };
         if self.pending.len() == MAX_PENDING {
             self.pending.pop_front();
@@ -126,10 +126,15 @@ impl Handshakes {
         rng: &mut ChaCha20Rng,
     ) -> Result<Proven, Dropped> {
         let known = self.find(from, |p| p.ours == answer.echo && p.is_with(sync));
-        let index = match (known, &self.call) {
+        let index = match (known, &mut self.call) {
             (Some(index), _) => index,
             (None, Some(call)) if call.offer.nonce == answer.echo => {
-                self.add(now, call.address_for(from), sync, rng)?
+                if !call.offer.can_pair_with(sync) {
+                    call.renew(now, Offer::new(now, &self.terms, rng), from);
+                    return Err(Dropped::ExchangeSpent);
+                }
+                let address = call.address_for(from);
+                self.add(now, address, sync, rng)?
             }
             _ => return Err(Dropped::Stale),
         };
@@ -174,7 +179,7 @@ impl Handshakes {
         });
         self.end_call();
         self.pending.shrink_to_fit();
-        if let Some(secret) = &self.secret {
+        if let Some(secret) = &self.terms.secret {
             secret.refund_guess();
         }
         pairing

@@ -6,23 +6,41 @@ use rand::RngExt;
 use rand_chacha::ChaCha20Rng;
 
 use super::secret::{Exchange, Keys, Secret};
+use crate::Time;
 use crate::link::delivery::loss::SyncTally;
 use crate::link::wire::{Answer, Body, Header, Packet, PakeMessage, Sync, with_checksum};
 use crate::link::{Dropped, canonical};
+
+/// What this side brings to every handshake.
+#[derive(Debug, Clone)]
+pub(in crate::link) struct Terms {
+    pub secret: Option<Secret>,
+    pub window: bool,
+}
 
 /// Our side of a handshake.
 #[derive(Debug, Clone)]
 pub(in crate::link) struct Offer {
     pub nonce: u64,
+    made_at: Time,
+    window: bool,
     exchange: Option<Exchange>,
+    /// The message that the exchange was finished with. It must never meet another.
+    spent_on: Option<PakeMessage>,
     /// Set once, since the other side may decide from any copy of it.
     claim: Option<SocketAddr>,
 }
 
 impl Offer {
-    pub fn new(secret: Option<&Secret>, rng: &mut ChaCha20Rng) -> Self {
-        let exchange = secret.map(|secret| Exchange::new(secret, rng));
-        Self { nonce: rng.random(), exchange, claim: None }
+    pub fn new(now: Time, terms: &Terms, rng: &mut ChaCha20Rng) -> Self {
+        let exchange = terms.secret.as_ref().map(|secret| Exchange::new(secret, rng));
+        let window = terms.window;
+        Self { nonce: rng.random(), made_at: now, window, exchange, spent_on: None, claim: None }
+    }
+
+    /// One SPAKE2 message serves one exchange (RFC 9382, section 7).
+    pub fn can_pair_with(&self, sync: &Sync) -> bool {
+        self.spent_on.is_none() || self.spent_on == sync.pake
     }
 
     fn pake(&self) -> Option<PakeMessage> {
@@ -30,18 +48,25 @@ impl Offer {
     }
 
     pub fn sync_1(&self, number: u8, replaces: Option<u32>) -> Vec<u8> {
-        Sync { number, pake: self.pake(), replaces, ..Sync::new(self.nonce) }.encode()
+        Sync { number, pake: self.pake(), replaces, window: self.window, ..Sync::new(self.nonce) }
+            .encode()
     }
 
     pub fn pair_with(&mut self, sync: &Sync, address: SocketAddr) -> Result<Pairing, Dropped> {
+        let has_window = self.window && sync.window;
+        let terms: &[u8] = if has_window { b"window" } else { b"" };
         let keys = match (&self.exchange, &sync.pake) {
             (None, None) => None,
-            (Some(exchange), Some(message)) => {
-                Some(exchange.finish(message, self.nonce, sync.nonce).ok_or(Dropped::Forged)?)
-            }
+            (Some(exchange), Some(message)) => Some(
+                exchange.finish(message, [self.nonce, sync.nonce], terms).ok_or(Dropped::Forged)?,
+            ),
             _ => return Err(Dropped::Forged),
         };
+        self.spent_on = sync.pake;
         Ok(Pairing {
+            offered_at: self.made_at,
+            offers_window: self.window,
+            has_window,
             ours: self.nonce,
             theirs: sync.nonce,
             address,
@@ -63,6 +88,10 @@ pub(in crate::link) struct Pairing {
     pub address: SocketAddr,
     pub tally: SyncTally,
     pub next_number: u8,
+    pub offered_at: Time,
+    pub offers_window: bool,
+    /// Both sides offered the window.
+    pub has_window: bool,
     claim: SocketAddr,
     our_pake: Option<PakeMessage>,
     their_pake: Option<PakeMessage>,
@@ -79,8 +108,8 @@ impl Pairing {
         let proof = self.keys.as_ref().map(|keys| keys.prove(&answer));
         let number = self.next_number;
         self.next_number = number.wrapping_add(1);
-        Sync { number, answer: Some(answer), pake: self.our_pake, proof, ..Sync::new(self.ours) }
-            .encode()
+        let (answer, pake, window) = (Some(answer), self.our_pake, self.offers_window);
+        Sync { number, answer, pake, proof, window, ..Sync::new(self.ours) }.encode()
     }
 
     pub fn accepts_proof(&self, answer: &Answer, sync: &Sync) -> bool {

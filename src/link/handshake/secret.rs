@@ -23,6 +23,9 @@ const GUESS_BURST: u32 = 8;
 ///
 /// Each key exchange lets the other side test one guess, so those that fail are limited to a
 /// burst of eight and then one a second. Clones share that allowance, and so must share a clock.
+///
+/// The `spake2` crate has had no independent audit, and is not constant-time. Someone who can
+/// time a handshake very closely may learn something about the phrase.
 #[derive(Clone)]
 pub struct Secret {
     phrase: Arc<[u8]>,
@@ -62,7 +65,7 @@ impl Secret {
 #[derive(Clone)]
 pub(in crate::link) struct Exchange {
     secret: Secret,
-    /// Kept in place of the state, which `finish` uses up: a stale sync must not spoil a call.
+    /// Kept in place of the state, which cannot be cloned.
     seed: [u8; 32],
     pub message: PakeMessage,
 }
@@ -82,11 +85,18 @@ impl Exchange {
     }
 
     /// `None` if `message` is not a point on the curve. A wrong phrase just gives other keys.
-    pub fn finish(&self, message: &PakeMessage, ours: u64, theirs: u64) -> Option<Keys> {
+    /// So do other `terms`, so nobody can make the two sides disagree about an extension.
+    pub fn finish(
+        &self,
+        message: &PakeMessage,
+        [ours, theirs]: [u64; 2],
+        terms: &[u8],
+    ) -> Option<Keys> {
         let shared = self.start().0.finish(message).ok()?;
-        let direction = |from: u64, to: u64| DirectionKeys {
-            packet: derive(&shared, &[b"t3 packet", &from.to_be_bytes(), &to.to_be_bytes()]),
-            proof: derive(&shared, &[b"t3 proof", &from.to_be_bytes(), &to.to_be_bytes()]),
+        let direction = |from: u64, to: u64| {
+            let key =
+                |name| derive(&shared, &[name, &from.to_be_bytes(), &to.to_be_bytes(), terms]);
+            DirectionKeys { packet: key(b"t3 packet"), proof: key(b"t3 proof") }
         };
         Some(Keys { sending: direction(ours, theirs), receiving: direction(theirs, ours) })
     }

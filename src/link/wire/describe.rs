@@ -29,6 +29,12 @@ fn describe_packet(Packet { header, payload }: &Packet) -> String {
             let shown: Vec<_> = messages.iter().map(|message| printable(message)).collect();
             format!("{start} seq {sequence} ack {ack} [{}]", shown.join("|"))
         }
+        Ok(Body { content: Content::Segment { offset, bytes, .. }, .. }) => {
+            format!("{start} offset {offset}, {} bytes", bytes.len())
+        }
+        Ok(Body { echo, content: Content::Sack { received, limit, .. }, .. }) => {
+            format!("{start} echo #{echo} received {received} limit {limit}")
+        }
         Ok(Body { ack, echo, .. }) => format!("{start} ack {ack} echo #{echo}"),
     }
 }

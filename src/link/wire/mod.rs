@@ -6,13 +6,15 @@ pub(crate) mod reader;
 mod sync;
 
 pub use describe::describe;
-pub use packet::{Body, Content, Header, Packet, PacketKind};
+pub use packet::{Body, Content, Header, Manner, Packet, PacketKind};
 use reader::{Reader, Truncated};
 pub use sync::{Answer, PakeMessage, Proof, Reason, Refusal, Sync};
 
 pub const VERSION: u8 = 1;
 /// Fits the smallest IPv6 path, so nothing is ever fragmented.
 pub const MAX_DATAGRAM: usize = 1200;
+/// Fits a path that carries only 576 bytes, with room for IPv6, UDP and a relay's header.
+pub const SMALL_DATAGRAM: usize = 496;
 
 const MAGIC: [u8; 2] = *b"T3";
 const SYNC_1: u8 = 1;

@@ -1,7 +1,7 @@
 //! Packets: the datagrams of a connection. The header is always readable; a secret seals the body.
 
 use super::reader::Reader;
-use super::{MAX_DATAGRAM, Malformed, without_checksum};
+use super::{Malformed, without_checksum};
 
 pub(super) const IS_PACKET: u8 = 0x80;
 const FROM_FIRST: u8 = 0x40;
@@ -21,6 +21,22 @@ pub enum PacketKind {
     Close,
     Challenge,
     Response,
+    // The rest belong to the window.
+    Lone,
+    Trickle,
+    Backlog,
+    Sack,
+}
+
+/// What a sender has queued. It decides how the data is sent, and how soon it is acknowledged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    /// One small message after a pause, such as a move.
+    Lone,
+    /// Small messages at a steady rate.
+    Trickle,
+    /// More than one packet can hold.
+    Backlog,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +83,10 @@ impl<'a> Packet<'a> {
             3 => PacketKind::Close,
             4 => PacketKind::Challenge,
             5 => PacketKind::Response,
+            6 => PacketKind::Lone,
+            7 => PacketKind::Trickle,
+            8 => PacketKind::Backlog,
+            9 => PacketKind::Sack,
             _ => return Err(Malformed::UnknownType),
         };
         let header = Header {
@@ -88,7 +108,8 @@ impl<'a> Packet<'a> {
 pub struct Body {
     /// The low bits of the highest packet number received.
     pub echo: u16,
-    /// The sequence number of the next message expected.
+    /// The sequence number of the next message expected. With the window, it is instead how long
+    /// the echo was held (high byte) and which of the eight packets before it arrived (low byte).
     pub ack: u16,
     /// The loss that the sender reckons on towards itself, in 256ths.
     pub loss: u8,
@@ -107,11 +128,28 @@ pub enum Content {
     Close,
     Challenge(u64),
     Response(u64),
+    /// A piece of the window's stream of bytes. Offsets are cut to their low 32 bits.
+    Segment {
+        manner: Manner,
+        offset: u32,
+        bytes: Vec<u8>,
+    },
+    /// A selective acknowledgement.
+    Sack {
+        /// Every byte before this offset has arrived.
+        received: u32,
+        /// There is room for the bytes before this offset.
+        limit: u32,
+        /// One bit for each earlier packet, going on from the eight in `ack`.
+        earlier: Vec<u8>,
+    },
 }
 
 impl Content {
-    /// The room for messages in one packet, counting two bytes of length for each.
-    pub const MESSAGE_ROOM: usize = MAX_DATAGRAM - HEADER_BYTES - FIXED_BODY_BYTES - 2 - TAG_BYTES;
+    /// The room for content in a datagram of this size, sealed or not.
+    pub const fn room_in(datagram: usize) -> usize {
+        datagram - HEADER_BYTES - FIXED_BODY_BYTES - TAG_BYTES
+    }
 
     pub fn kind(&self) -> PacketKind {
         match self {
@@ -121,6 +159,10 @@ impl Content {
             Self::Close => PacketKind::Close,
             Self::Challenge(_) => PacketKind::Challenge,
             Self::Response(_) => PacketKind::Response,
+            Self::Segment { manner: Manner::Lone, .. } => PacketKind::Lone,
+            Self::Segment { manner: Manner::Trickle, .. } => PacketKind::Trickle,
+            Self::Segment { manner: Manner::Backlog, .. } => PacketKind::Backlog,
+            Self::Sack { .. } => PacketKind::Sack,
         }
     }
 }
@@ -141,6 +183,15 @@ impl Body {
                     bytes.extend(message);
                 }
             }
+            Content::Segment { offset, bytes: data, .. } => {
+                bytes.extend(offset.to_be_bytes());
+                bytes.extend(data);
+            }
+            Content::Sack { received, limit, earlier } => {
+                bytes.extend(received.to_be_bytes());
+                bytes.extend(limit.to_be_bytes());
+                bytes.extend(earlier);
+            }
         }
         bytes
     }
@@ -148,6 +199,10 @@ impl Body {
     pub fn decode(kind: PacketKind, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let (echo, ack, loss) = (reader.u16()?, reader.u16()?, reader.u8()?);
+        let mut segment = |manner| {
+            let offset = reader.u32();
+            offset.map(|offset| Content::Segment { manner, offset, bytes: reader.rest().to_vec() })
+        };
         let content = match kind {
             PacketKind::Ack => Content::Ack,
             PacketKind::Ping => Content::Ping,
@@ -162,6 +217,13 @@ impl Body {
                     messages.push(reader.bytes(length.into())?.to_vec());
                 }
                 Content::Data { sequence, messages }
+            }
+            PacketKind::Lone => segment(Manner::Lone)?,
+            PacketKind::Trickle => segment(Manner::Trickle)?,
+            PacketKind::Backlog => segment(Manner::Backlog)?,
+            PacketKind::Sack => {
+                let (received, limit) = (reader.u32()?, reader.u32()?);
+                Content::Sack { received, limit, earlier: reader.rest().to_vec() }
             }
         };
         Ok(Self { echo, ack, loss, content })

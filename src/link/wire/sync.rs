@@ -11,6 +11,7 @@ pub type Proof = [u8; 16];
 const PAKE_EXTENSION: u8 = 1;
 const PROOF_EXTENSION: u8 = 2;
 const REPLACES_EXTENSION: u8 = 3;
+const WINDOW_EXTENSION: u8 = 4;
 
 /// A sync-1, or with an `answer` a sync-2.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub struct Sync {
     pub proof: Option<Proof>,
     /// The id of the connection that the sender believes the receiver to have forgotten.
     pub replaces: Option<u32>,
+    /// The sender offers the window. It is used if both sides do.
+    pub window: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,7 +59,15 @@ impl Answer {
 impl Sync {
     /// A first sync-1 with no extensions.
     pub fn new(nonce: u64) -> Self {
-        Self { nonce, number: 0, answer: None, pake: None, proof: None, replaces: None }
+        Self {
+            nonce,
+            number: 0,
+            answer: None,
+            pake: None,
+            proof: None,
+            replaces: None,
+            window: false,
+        }
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -72,6 +83,9 @@ impl Sync {
         self.pake.inspect(|pake| extend(PAKE_EXTENSION, pake));
         self.proof.inspect(|proof| extend(PROOF_EXTENSION, proof));
         self.replaces.inspect(|id| extend(REPLACES_EXTENSION, &id.to_be_bytes()));
+        if self.window {
+            extend(WINDOW_EXTENSION, &[]);
+        }
         with_checksum(bytes)
     }
 
@@ -86,6 +100,7 @@ impl Sync {
                 PAKE_EXTENSION => sync.pake = Some(value.try_into().map_err(wrong_length)?),
                 PROOF_EXTENSION => sync.proof = Some(value.try_into().map_err(wrong_length)?),
                 REPLACES_EXTENSION => sync.replaces = Some(Reader::new(value).u32()?),
+                WINDOW_EXTENSION => sync.window = true,
                 _ => {}
             }
         }

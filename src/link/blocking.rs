@@ -1,0 +1,332 @@
+//! A link on a blocking socket. This is the only file of the library that touches a socket or a
+//! clock.
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::wire::MAX_DATAGRAM;
+use super::{Config, Ending, Event, Link, PATIENCE, Reason, SendError, Stats};
+
+/// The most datagrams to read before answering them.
+const BATCH: usize = 32;
+/// How long a socket that is dropped without [`Socket::close`] tries to deliver and say goodbye.
+const DROP_PATIENCE: Duration = Duration::from_secs(2);
+/// Between calls, the link is looked at this often: while data moves, and while none does.
+const BUSY_GLANCE: Duration = Duration::from_millis(1);
+const IDLE_GLANCE: Duration = Duration::from_millis(10);
+/// A socket's timeout is rounded up to the system's tick, so a shorter wait than this is a sleep.
+const SYSTEM_TICK: Duration = Duration::from_millis(4);
+const NAP: Duration = Duration::from_micros(200);
+
+/// A [`Link`] with its own UDP socket and clock, whose calls block.
+///
+/// ```
+/// use t3::link::Socket;
+///
+/// # let free = || std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr();
+/// # let (here, there) = (free()?, free()?);
+/// let friend = std::thread::spawn(move || {
+///     let mut socket = Socket::connect(there, here)?;
+///     socket.send(b"hello")?;
+///     socket.close()
+/// });
+/// let mut socket = Socket::connect(here, there)?;
+/// while let Some(message) = socket.recv()? {
+///     assert_eq!(message, b"hello");
+/// }
+/// # friend.join().unwrap()?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+///
+/// Between calls, a thread keeps the link going. So a program may wait for its user for as long
+/// as it likes.
+#[derive(Debug)]
+pub struct Socket {
+    driver: Arc<Mutex<Driver>>,
+    keeper: Option<JoinHandle<()>>,
+}
+
+impl Socket {
+    /// Binds `local`, calls `peer`, and waits for it to answer. The peer may listen, or call too.
+    pub fn connect(local: impl ToSocketAddrs, peer: impl ToSocketAddrs) -> io::Result<Self> {
+        let socket = UdpSocket::bind(local)?;
+        let is_ipv6 = socket.local_addr()?.is_ipv6();
+        let peer = Vec::from_iter(peer.to_socket_addrs()?.filter(|peer| is_ipv6 || peer.is_ipv4()));
+        if peer.is_empty() {
+            let why = "the peer has no IPv4 address: bind an IPv6 one, such as [::]:0";
+            return Err(io::Error::new(ErrorKind::InvalidInput, why));
+        }
+        Self::with_config(socket, Config::calling(peer))
+    }
+
+    /// Binds `local`, and waits for the first caller.
+    pub fn listen(local: impl ToSocketAddrs) -> io::Result<Self> {
+        Self::with_config(UdpSocket::bind(local)?, Config::listening())
+    }
+
+    /// Calls or listens as `config` says, and waits until there is a peer.
+    pub fn with_config(socket: UdpSocket, config: Config) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
+        let mut driver = Driver {
+            is_ipv6: socket.local_addr()?.is_ipv6(),
+            socket,
+            link: Link::new(Duration::ZERO, config, rand::random()),
+            started: Instant::now(),
+            first: None,
+            unread: None,
+            has_restarted: false,
+        };
+        driver.run_until(None, |driver| driver.first.is_some())?;
+        driver.first.ok_or_else(|| driver.why_ended())?;
+        let driver = Arc::new(Mutex::new(driver));
+        let weak = Arc::downgrade(&driver);
+        let keeper = thread::Builder::new().name("t3 link".into()).spawn(move || keep(&weak))?;
+        Ok(Self { driver, keeper: Some(keeper) })
+    }
+
+    fn driver(&self) -> MutexGuard<'_, Driver> {
+        self.driver.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// True on exactly one of the two sides, so it can decide who moves first.
+    pub fn is_first(&self) -> bool {
+        self.driver().first == Some(true)
+    }
+
+    /// Where the peer is now.
+    pub fn peer(&self) -> Option<SocketAddr> {
+        self.driver().link.peer()
+    }
+
+    /// The longest message that [`send`](Self::send) takes, in bytes.
+    pub fn max_message(&self) -> usize {
+        self.driver().link.max_message()
+    }
+
+    /// Counters and measurements so far.
+    pub fn stats(&self) -> Stats {
+        self.driver().link.stats()
+    }
+
+    /// Sends a message. It waits only if the queue is full.
+    pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
+        let mut driver = self.driver();
+        if let Some(keeper) = self.keeper.as_ref().filter(|_| driver.link.stats().confirmed) {
+            keeper.thread().unpark();
+        }
+        loop {
+            driver.take_events();
+            driver.check_restart()?;
+            let now = driver.started.elapsed();
+            match driver.link.send(now, message) {
+                Ok(()) => return driver.turn(Duration::ZERO),
+                Err(SendError::Full) => driver.turn(Duration::MAX)?,
+                Err(why @ SendError::TooLong) => {
+                    return Err(io::Error::new(ErrorKind::InvalidInput, why));
+                }
+                Err(_) => return Err(driver.why_ended()),
+            }
+        }
+    }
+
+    /// Waits for the peer's next message. `None` means that the peer has closed the link.
+    ///
+    /// If the peer's program was restarted, one call fails with [`ErrorKind::ConnectionReset`].
+    /// Messages in flight are lost then, and later calls talk to the new run.
+    pub fn recv(&mut self) -> io::Result<Option<Vec<u8>>> {
+        self.recv_timeout(Duration::MAX)
+    }
+
+    /// Like [`recv`](Self::recv), but fails with [`ErrorKind::WouldBlock`] after `timeout`.
+    pub fn recv_timeout(&mut self, timeout: Duration) -> io::Result<Option<Vec<u8>>> {
+        let mut driver = self.driver();
+        driver.run_until(Some(timeout), |driver| driver.unread.is_some())?;
+        match (driver.unread.take(), driver.link.ending()) {
+            (Some(message), _) => Ok(Some(message)),
+            (None, Some(Ending::Closed)) => Ok(None),
+            (None, Some(_)) => Err(driver.why_ended()),
+            (None, None) => Err(io::Error::new(ErrorKind::WouldBlock, "no message came in time")),
+        }
+    }
+
+    /// Delivers what is queued, and says goodbye. It fails if a message is still unacknowledged
+    /// after [`PATIENCE`] with no progress. Unread messages are thrown away.
+    pub fn close(self) -> io::Result<()> {
+        let mut driver = self.driver();
+        let mut left = usize::MAX;
+        while let Stats { queued_bytes, queued: 1.., .. } = driver.link.stats()
+            && queued_bytes < std::mem::replace(&mut left, queued_bytes)
+        {
+            driver.run_until(Some(PATIENCE), |driver| {
+                driver.discard_messages();
+                driver.link.stats().confirmed || driver.link.stats().queued_bytes < left
+            })?;
+        }
+        match driver.link.stats().queued {
+            0 => driver.finish(PATIENCE),
+            queued => {
+                driver.finish(Duration::ZERO)?;
+                let why = format!("the peer did not acknowledge the last {queued} message(s)");
+                Err(io::Error::new(ErrorKind::TimedOut, why))
+            }
+        }
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        // Once the keeper has gone, the port is free as soon as this returns.
+        if self.driver().finish(DROP_PATIENCE).is_ok()
+            && let Some(keeper) = self.keeper.take()
+        {
+            keeper.thread().unpark();
+            keeper.join().ok();
+        }
+    }
+}
+
+/// Drives the link whenever no call does, until it ends.
+fn keep(driver: &Weak<Mutex<Driver>>) {
+    while let Some(driver) = driver.upgrade() {
+        let is_busy = match driver.try_lock() {
+            Ok(mut driver) => {
+                let before = driver.link.stats().received;
+                if driver.turn(Duration::ZERO).is_err() || driver.link.ending().is_some() {
+                    return;
+                }
+                let stats = driver.link.stats();
+                stats.received > before || !stats.confirmed
+            }
+            Err(TryLockError::WouldBlock) => false,
+            Err(TryLockError::Poisoned(_)) => return,
+        };
+        thread::park_timeout(if is_busy { BUSY_GLANCE } else { IDLE_GLANCE });
+    }
+}
+
+#[derive(Debug)]
+struct Driver {
+    /// It blocks only while we wait on it.
+    socket: UdpSocket,
+    is_ipv6: bool,
+    link: Link,
+    started: Instant,
+    first: Option<bool>,
+    /// The next message. Later ones wait in the link, which bounds them.
+    unread: Option<Vec<u8>>,
+    has_restarted: bool,
+}
+
+impl Driver {
+    /// Drives the link until `is_done`, the timeout or the link's end.
+    fn run_until(
+        &mut self,
+        timeout: Option<Duration>,
+        mut is_done: impl FnMut(&mut Self) -> bool,
+    ) -> io::Result<()> {
+        let (began, mut is_late) = (Instant::now(), false);
+        loop {
+            self.take_events();
+            self.check_restart()?;
+            if is_done(self) || self.link.ending().is_some() || is_late {
+                return Ok(());
+            }
+            let left = timeout.unwrap_or(Duration::MAX).saturating_sub(began.elapsed());
+            is_late = left.is_zero();
+            self.turn(left)?;
+        }
+    }
+
+    /// Reads what has arrived, waiting up to `most` if nothing has, and sends what is due.
+    fn turn(&mut self, most: Duration) -> io::Result<()> {
+        if (0..BATCH).take_while(|_| self.read()).count() == 0 {
+            let deadline = self.link.poll_timeout().unwrap_or(Duration::MAX);
+            let wait = deadline.saturating_sub(self.started.elapsed()).min(most);
+            if wait > SYSTEM_TICK {
+                self.socket.set_read_timeout(Some((wait - SYSTEM_TICK).min(PATIENCE)))?;
+                self.socket.set_nonblocking(false)?;
+                self.read();
+                self.socket.set_nonblocking(true)?;
+            } else if !wait.is_zero() {
+                thread::sleep(wait.min(NAP));
+            }
+        }
+        self.link.handle_timeout(self.started.elapsed());
+        while let Some(transmit) = self.link.poll_transmit(self.started.elapsed()) {
+            let to = match transmit.to {
+                SocketAddr::V4(to) if self.is_ipv6 => (to.ip().to_ipv6_mapped(), to.port()).into(),
+                to => to,
+            };
+            // A datagram that cannot be sent is just one more that the link will repeat.
+            self.socket.send_to(&transmit.bytes, to).ok();
+        }
+        Ok(())
+    }
+
+    /// Tells whether there may be more. An error is the echo of some earlier datagram's fate.
+    fn read(&mut self) -> bool {
+        let mut buffer = [0; MAX_DATAGRAM + 1];
+        let result = self.socket.recv_from(&mut buffer);
+        if let Ok((length, from)) = result {
+            self.link.handle_datagram(self.started.elapsed(), from, &buffer[..length]);
+        }
+        !result.is_err_and(|why| matches!(why.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut))
+    }
+
+    fn finish(&mut self, patience: Duration) -> io::Result<()> {
+        self.link.close(self.started.elapsed(), patience);
+        self.run_until(None, |driver| {
+            driver.discard_messages();
+            false
+        })
+    }
+
+    fn discard_messages(&mut self) {
+        while self.unread.take().is_some() {
+            self.take_events();
+        }
+    }
+
+    fn take_events(&mut self) {
+        while self.unread.is_none() && !self.has_restarted {
+            match self.link.poll_event() {
+                Some(Event::Message(message)) => self.unread = Some(message),
+                Some(Event::Connected { first, .. }) => {
+                    self.has_restarted = self.first.replace(first).is_some();
+                }
+                Some(_) => {}
+                None => break,
+            }
+        }
+    }
+
+    fn check_restart(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.has_restarted) {
+            let why = "the peer was restarted, and messages in flight were lost";
+            return Err(io::Error::new(ErrorKind::ConnectionReset, why));
+        }
+        Ok(())
+    }
+
+    fn why_ended(&self) -> io::Error {
+        let (kind, why) = match self.link.ending() {
+            None | Some(Ending::Closed) => (ErrorKind::BrokenPipe, "the link is closed"),
+            Some(Ending::TimedOut) => (ErrorKind::TimedOut, "the peer did not answer in time"),
+            Some(Ending::CalledItself) => {
+                (ErrorKind::InvalidInput, "the peer's address is our own")
+            }
+            Some(Ending::Refused(reason)) => (
+                ErrorKind::ConnectionRefused,
+                match reason {
+                    Reason::Version => "the peer speaks another version of the protocol",
+                    Reason::Secret => "the secrets differ, or only one side has one",
+                    Reason::Busy | Reason::UnknownConnection => "the peer is talking to another",
+                },
+            ),
+        };
+        io::Error::new(kind, why)
+    }
+}

@@ -1,0 +1,30 @@
+//! When to acknowledge. Every packet carries an ack, so any packet that leaves will do.
+
+use std::time::Duration;
+
+use crate::Time;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Acks {
+    pub due: Option<Time>,
+    /// When a question last drew an ack.
+    latest: Option<Time>,
+}
+
+impl Acks {
+    pub fn send_by(&mut self, deadline: Time) {
+        self.due = Some(self.due.map_or(deadline, |due| due.min(deadline)));
+    }
+
+    pub fn is_due(&self, now: Time) -> bool {
+        self.due.is_some_and(|due| now >= due)
+    }
+
+    /// Early copies need only one ack between them. A late copy means that the ack was lost.
+    pub fn on_question(&mut self, now: Time, is_new: bool, round_trip: Duration) {
+        if is_new || self.latest.is_none_or(|latest| now >= latest + round_trip * 2 / 5) {
+            self.latest = Some(now);
+            self.send_by(now);
+        }
+    }
+}

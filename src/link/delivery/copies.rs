@@ -1,0 +1,146 @@
+//! How many copies to send. Random loss calls for more, and a filling queue for fewer.
+
+use std::time::Duration;
+
+use super::rtt::RoundTrip;
+use crate::Time;
+use crate::link::wire::Manner;
+
+/// Close copies are added until fewer than one message in this many would lose them all.
+const ONE_MISS_IN: f32 = 150.0;
+const MOST_CLOSE_COPIES: usize = 8;
+/// The loss that a path which has lost nothing reports, in 256ths, since estimates lean high.
+const NO_LOSS: u8 = 4;
+/// Messages that are closer together than this, on average, are a trickle.
+const TRICKLE_GAP: Duration = Duration::from_millis(150);
+/// What a packet costs besides its data, with the IP and UDP headers.
+pub(super) const PACKET_OVERHEAD: usize = 50;
+/// A packet with no more data than this can be repeated often at little cost.
+const CHEAP_BYTES: usize = 200;
+const FULL_ALLOWANCE: f32 = 10.0;
+/// A trickle starts with this allowance, as it would fill a narrow path before we could notice.
+const TRICKLE_ALLOWANCE: f32 = 3.5;
+/// If a queue stands for this long after the copies have stopped, they did not cause it.
+const BLAMELESS_AFTER: Duration = Duration::from_secs(2);
+
+/// What is known about the loss on a path.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Loss {
+    /// In 256ths.
+    pub rate: u8,
+    pub comes_in_bursts: bool,
+}
+
+impl Loss {
+    /// How many copies, besides the first packet, make it unlikely that all are lost.
+    pub fn copies(self, manner: Manner) -> usize {
+        let (rate, fewest) = match manner {
+            Manner::Lone => (self.rate, 1),
+            Manner::Trickle | Manner::Backlog => (self.rate.saturating_sub(NO_LOSS), 0),
+        };
+        let is_enough = |&copies: &usize| {
+            (0..=copies).fold(ONE_MISS_IN, |misses, _| misses * f32::from(rate) / 256.0) <= 1.0
+        };
+        (fewest..MOST_CLOSE_COPIES).find(is_enough).unwrap_or(MOST_CLOSE_COPIES)
+    }
+}
+
+/// The copies that follow one packet without waiting for a timeout.
+#[derive(Debug, Clone, Copy)]
+pub(in crate::link) struct Plan {
+    pub manner: Manner,
+    /// Copies a millisecond or so apart, which mend random loss at once.
+    pub close: usize,
+    /// Later copies, which outlast a burst of loss.
+    pub spaced: usize,
+    pub is_cheap: bool,
+}
+
+impl Plan {
+    pub const BACKLOG: Self =
+        Self { manner: Manner::Backlog, close: 0, spaced: 0, is_cheap: false };
+
+    /// For a ping or a response.
+    pub fn small(close: usize) -> Self {
+        Self { manner: Manner::Lone, close, spaced: 0, is_cheap: true }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Copies {
+    last_message: Option<Time>,
+    usual_gap: Duration,
+    /// How many times its own size a packet may spend on being repeated. It grows by one a second.
+    allowance: f32,
+    /// What the latest packet spent, in the same unit.
+    spent: f32,
+    /// The fraction of a copy that is left over for the next packet.
+    credit: f32,
+    /// When the allowance was last changed, and last cut.
+    reviewed_at: Time,
+    cut_at: Time,
+}
+
+impl Copies {
+    pub fn new(now: Time) -> Self {
+        Self {
+            last_message: None,
+            usual_gap: TRICKLE_GAP * 4,
+            allowance: FULL_ALLOWANCE,
+            spent: 0.0,
+            credit: 0.0,
+            reviewed_at: now,
+            cut_at: now,
+        }
+    }
+
+    pub fn on_message(&mut self, now: Time) {
+        let was = self.manner();
+        if let Some(last) = self.last_message.replace(now).filter(|&last| last < now) {
+            self.usual_gap = (self.usual_gap + (now - last).min(TRICKLE_GAP * 4)) / 2;
+        }
+        if (was, self.manner()) == (Manner::Lone, Manner::Trickle) {
+            self.allowance = self.allowance.min(TRICKLE_ALLOWANCE);
+        }
+    }
+
+    pub fn manner(&self) -> Manner {
+        if self.usual_gap < TRICKLE_GAP { Manner::Trickle } else { Manner::Lone }
+    }
+
+    /// Cuts the allowance while a queue stands on the path, and lets it grow otherwise.
+    pub fn review(&mut self, now: Time, round_trip: &mut RoundTrip) {
+        let elapsed = now.saturating_sub(std::mem::replace(&mut self.reviewed_at, now));
+        let (base, since_cut) = (round_trip.base(), now.saturating_sub(self.cut_at));
+        let tolerated = (base / 4).clamp(Duration::from_millis(16), Duration::from_millis(32));
+        if round_trip.standing() <= base + tolerated {
+            self.allowance = (self.allowance + elapsed.as_secs_f32()).min(FULL_ALLOWANCE);
+            if self.allowance > 0.0 && since_cut > BLAMELESS_AFTER {
+                self.cut_at = now - BLAMELESS_AFTER;
+            }
+        } else if self.allowance > 0.0 && since_cut > round_trip.estimate() {
+            self.allowance = (self.allowance.min(self.spent) * 0.7 - 0.2).max(0.0);
+            self.cut_at = now;
+        } else if self.spent == 0.0 && since_cut > BLAMELESS_AFTER.max(round_trip.estimate() * 8) {
+            round_trip.rebase(round_trip.standing());
+        }
+    }
+
+    /// How many bytes of earlier messages a packet with `bytes` of new data may repeat.
+    pub fn room_for_repeats(&self, bytes: usize) -> usize {
+        let share = self.allowance.min(0.5) + (self.allowance - 2.5).max(0.0);
+        ((bytes + PACKET_OVERHEAD) as f32 * share) as usize
+    }
+
+    /// Plans the copies of `bytes` of data, whose packet also has `repeated` bytes of earlier data.
+    pub fn plan(&mut self, manner: Manner, loss: Loss, bytes: usize, repeated: usize) -> Plan {
+        let spaced = if manner == Manner::Lone { 1 + usize::from(loss.comes_in_bursts) } else { 0 };
+        let close = loss.copies(manner);
+        let repeats_cost = repeated as f32 / (bytes + PACKET_OVERHEAD) as f32;
+        let affordable = (self.allowance - repeats_cost).max(0.0) + self.credit;
+        let copies = (close + spaced).min(affordable as usize);
+        (self.credit, self.spent) = (affordable.fract(), repeats_cost + copies as f32);
+        let (close, is_cheap) = (close.min(copies), bytes <= CHEAP_BYTES && self.allowance >= 1.0);
+        Plan { manner, close, spaced: copies - close, is_cheap }
+    }
+}

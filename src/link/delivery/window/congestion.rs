@@ -1,0 +1,188 @@
+//! How many bytes may be in flight.
+//!
+//! Loss alone cannot tell a noisy path from a full one, but the round trip can: it rises above its
+//! base only when a queue fills. So once in each round trip, the window changes by this table.
+//!
+//! | the queue | loss | the window |
+//! |---|---|---|
+//! | none | no more than usual | grows, faster with each such round |
+//! | none | more than usual | shrinks |
+//! | short | none | grows by about a packet, so that flows come to share the path evenly |
+//! | short | any | shrinks to what the path holds with no queue |
+//! | long | | the same |
+
+use std::time::Duration;
+
+use super::flight::Sent;
+use super::random_loss::{RandomLoss, Tally};
+use crate::Time;
+use crate::link::delivery::rtt::RoundTrip;
+
+const PACKET: f64 = 1200.0;
+/// As for TCP (RFC 6928).
+const FIRST_WINDOW: f64 = 10.0 * PACKET;
+const LEAST_WINDOW: f64 = 2.0 * PACKET;
+/// A short queue and a long one begin at these shares of the base round trip.
+const SHORT_QUEUE: f64 = 0.125;
+const LONG_QUEUE: f64 = 0.75;
+/// A shorter delay than this says more about timers than about queues.
+const NOISE: Duration = Duration::from_millis(1);
+/// After this long with no acknowledgement, what we knew of the path is out of date.
+const FORGET_AFTER: Duration = Duration::from_secs(1);
+
+/// What became of the packets of one round trip.
+#[derive(Debug, Clone)]
+struct Round {
+    /// It ends when a packet after this one is acknowledged.
+    last_number: u32,
+    shortest: Option<Duration>,
+    most_in_flight: f64,
+    tally: Tally,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Congestion {
+    window: f64,
+    /// At first the window doubles in each round, until the path objects.
+    is_starting: bool,
+    round: Option<Round>,
+    last_sent: u32,
+    last_lost: u32,
+    last_ack_at: Time,
+    /// Packets up to this one left before the window last shrank, so they tell nothing new.
+    shrunk_at: u32,
+    /// The rounds in a row with no queue.
+    calm_rounds: u32,
+    /// The round trip that made the window shrink in the previous round.
+    shrank_for: Option<Duration>,
+    /// How often in a row shrinking has failed to shorten the queue.
+    vain_shrinks: u32,
+    random_loss: RandomLoss,
+}
+
+impl Default for Congestion {
+    fn default() -> Self {
+        Self {
+            window: FIRST_WINDOW,
+            is_starting: true,
+            round: None,
+            last_sent: 0,
+            last_lost: 0,
+            last_ack_at: Time::ZERO,
+            shrunk_at: 0,
+            calm_rounds: 0,
+            shrank_for: None,
+            vain_shrinks: 0,
+            random_loss: RandomLoss::default(),
+        }
+    }
+}
+
+impl Congestion {
+    pub fn has_room(&self, in_flight: usize) -> bool {
+        (in_flight as f64) < self.window
+    }
+
+    /// The time that `size` bytes take at the pace of the window, with room for it to grow.
+    pub fn gap(&self, size: usize, round_trip: Duration) -> Duration {
+        let gain = if self.is_starting { 2.0 } else { 1.25 };
+        round_trip.mul_f64(size as f64 / (self.window * gain))
+    }
+
+    pub fn on_sent(&mut self, now: Time, number: u32, round_trip: Duration) {
+        if now > self.last_ack_at + FORGET_AFTER.max(round_trip * 4) {
+            let (window, random_loss) = (self.window.min(FIRST_WINDOW), self.random_loss.clone());
+            let shrunk_at = self.last_sent;
+            *self = Self { window, random_loss, shrunk_at, last_ack_at: now, ..Self::default() };
+        }
+        self.last_sent = number;
+    }
+
+    pub fn on_lost(&mut self, sent: &Sent) {
+        let begins_run = std::mem::replace(&mut self.last_lost, sent.number) + 1 != sent.number;
+        if let Some(round) = self.round.as_mut().filter(|_| sent.number > self.shrunk_at) {
+            round.tally.runs += f32::from(u8::from(begins_run));
+        }
+    }
+
+    /// `sample` is the round trip of this packet, if it was timed.
+    pub fn on_arrived(
+        &mut self,
+        now: Time,
+        sent: &Sent,
+        sample: Option<Duration>,
+        round_trip: &mut RoundTrip,
+    ) {
+        self.last_ack_at = now;
+        if sent.number <= self.shrunk_at {
+            return;
+        }
+        if let Some(round) = self.round.take_if(|round| sent.number > round.last_number) {
+            self.end_round(&round, round_trip);
+            if sent.number <= self.shrunk_at {
+                return;
+            }
+        }
+        let round = self.round.get_or_insert(Round {
+            last_number: self.last_sent,
+            shortest: None,
+            most_in_flight: 0.0,
+            tally: Tally::default(),
+        });
+        round.shortest = round.shortest.into_iter().chain(sample).min();
+        round.most_in_flight = round.most_in_flight.max(sent.in_flight as f64);
+        round.tally.arrived += 1.0;
+        if !self.is_starting {
+            return;
+        }
+        // The window is doubling, so it cannot wait for the end of the round.
+        let (in_flight, tally) = (round.most_in_flight, round.tally);
+        let (standing, base) = (round_trip.standing(), round_trip.base());
+        if queue(standing, base, in_flight) > LONG_QUEUE / 2.0 && in_flight * 4.0 > self.window {
+            self.shrink_to(in_flight * base.div_duration_f64(standing).max(0.5) * 1.1);
+        } else if self.random_loss.is_exceeded_by(tally) {
+            self.shrink_to(in_flight / 2.0);
+        } else if self.window
+            < in_flight.max(FIRST_WINDOW * f64::from(in_flight > 2.0 * PACKET)) * 3.0
+        {
+            self.window += sent.size as f64;
+        }
+    }
+
+    fn end_round(&mut self, round: &Round, round_trip: &mut RoundTrip) {
+        let (base, in_flight) = (round_trip.base(), round.most_in_flight.min(self.window));
+        let shortest = round.shortest.unwrap_or(base);
+        let queue = queue(shortest, base, in_flight);
+        let was_used = in_flight * 2.0 > self.window;
+        let shrank_for = self.shrank_for.take();
+        if was_used && (queue > LONG_QUEUE || (queue > SHORT_QUEUE && round.tally.runs > 0.0)) {
+            let helped = shrank_for.is_none_or(|before| shortest < (before * 3 + base) / 4);
+            self.vain_shrinks = if helped { 0 } else { self.vain_shrinks + 1 };
+            if self.vain_shrinks == 2 {
+                return round_trip.rebase(shortest);
+            }
+            self.shrank_for = Some(shortest);
+            self.shrink_to(in_flight * (base.div_duration_f64(shortest) * 0.95).max(0.5));
+        } else if self.random_loss.judge(round.tally) && was_used {
+            self.shrink_to(in_flight * 0.7);
+        } else if !self.is_starting && in_flight * 1.25 > self.window {
+            self.calm_rounds = if queue > SHORT_QUEUE / 2.0 { 0 } else { self.calm_rounds + 1 };
+            let share = (f64::from(self.calm_rounds.saturating_sub(2)) * 0.04).min(0.5);
+            let step = ((self.window * PACKET).sqrt() / 5.0).max(PACKET);
+            self.window += step + self.window * share;
+        }
+    }
+
+    fn shrink_to(&mut self, window: f64) {
+        self.window = window.min(self.window).max(LEAST_WINDOW);
+        (self.is_starting, self.calm_rounds) = (false, 0);
+        (self.round, self.shrunk_at) = (None, self.last_sent);
+    }
+}
+
+/// The delay in queues, as a share of the base round trip. On a narrow path a packet takes long
+/// just to be sent, so the time of one packet does not count.
+fn queue(round_trip: Duration, base: Duration, in_flight: f64) -> f64 {
+    let one_packet = round_trip.mul_f64(PACKET / in_flight.max(PACKET));
+    round_trip.saturating_sub(base + one_packet.max(NOISE)).div_duration_f64(base.max(NOISE))
+}

@@ -1,0 +1,66 @@
+//! The receiver's end of the stream: pieces in any order, and whole messages out.
+
+use std::ops::Range;
+
+use super::ranges::Ranges;
+use super::{BUFFER, MAX_PACKETS_IN_FLIGHT, framing, full_offset};
+use crate::link::queues::Queues;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Inbox {
+    /// From the first message that is not whole yet. The gaps hold zeros.
+    bytes: Vec<u8>,
+    /// The offset of the first of `bytes`.
+    start: u64,
+    arrived: Ranges,
+}
+
+impl Inbox {
+    /// Every byte before this offset has arrived.
+    pub fn received(&self) -> u64 {
+        self.arrived.unbroken()
+    }
+
+    /// There is no room from this offset on. Messages that the user has not taken use room too.
+    pub fn limit(&self, output: &Queues) -> u64 {
+        self.start + BUFFER.saturating_sub(output.unread_bytes()) as u64
+    }
+
+    /// Where a piece lies in the stream, if there is room for it.
+    pub fn place(&self, offset: u32, length: usize, output: &Queues) -> Option<Range<u64>> {
+        let start = full_offset(offset, self.start)?;
+        let can_track = start <= self.received() || self.arrived.count() < MAX_PACKETS_IN_FLIGHT;
+        Some(start..start + length as u64).filter(|at| can_track && at.end <= self.limit(output))
+    }
+
+    /// Stores a piece, delivers the messages that it completes, and tells whether any of it is new.
+    pub fn insert(&mut self, place: Range<u64>, piece: &[u8], output: &mut Queues) -> bool {
+        if !self.arrived.insert(place.clone()) {
+            return false;
+        }
+        let piece = &piece[self.start.saturating_sub(place.start) as usize..];
+        let end = (place.end - self.start) as usize;
+        self.bytes.resize(self.bytes.len().max(end), 0);
+        self.bytes[end - piece.len()..end].copy_from_slice(piece);
+        self.deliver(output);
+        true
+    }
+
+    fn deliver(&mut self, output: &mut Queues) {
+        let unbroken = &self.bytes[..(self.received() - self.start) as usize];
+        let (mut count, mut whole) = (0, 0);
+        while let Some((prefix, length)) = framing::measure(&unbroken[whole..])
+            && whole + prefix + length <= unbroken.len()
+        {
+            (count, whole) = (count + 1, whole + prefix + length);
+        }
+        if count > 0 {
+            output.framed_messages(count, &unbroken[..whole]);
+            self.bytes.drain(..whole);
+            self.start += whole as u64;
+        }
+        if self.bytes.is_empty() {
+            self.bytes.shrink_to(framing::IDLE_CAPACITY);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The sender's end of the stream: the bytes from the oldest unacknowledged one on.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::ranges::Ranges;
+use super::{BUFFER, framing};
+
+const MAX_MESSAGES: usize = 1 << 16;
+
+#[derive(Debug, Clone)]
+pub(in crate::link) struct Outbox {
+    bytes: VecDeque<u8>,
+    /// The offset of the first of `bytes`.
+    start: u64,
+    /// The first offset that has never been sent.
+    unsent: u64,
+    /// The receiver has no room from this offset on.
+    limit: u64,
+    /// Where each unacknowledged message ends.
+    ends: VecDeque<u64>,
+    acknowledged: Ranges,
+    /// What has to be sent again.
+    lost: Ranges,
+}
+
+impl Default for Outbox {
+    fn default() -> Self {
+        Self {
+            bytes: VecDeque::new(),
+            start: 0,
+            unsent: 0,
+            limit: BUFFER as u64,
+            ends: VecDeque::new(),
+            acknowledged: Ranges::default(),
+            lost: Ranges::default(),
+        }
+    }
+}
+
+impl Outbox {
+    pub fn has_room_for(&self, length: usize) -> bool {
+        self.ends.len() < MAX_MESSAGES
+            && self.bytes.len() + framing::LONGEST_PREFIX + length <= BUFFER
+    }
+
+    pub fn is_half_empty(&self) -> bool {
+        self.ends.len() <= MAX_MESSAGES / 2 && self.bytes.len() <= BUFFER / 2
+    }
+
+    pub fn push(&mut self, message: &[u8]) {
+        framing::push(&mut self.bytes, message);
+        self.ends.push_back(self.end());
+    }
+
+    /// The unacknowledged messages, and their bytes.
+    pub fn queued(&self) -> (usize, usize) {
+        (self.ends.len(), self.bytes.len())
+    }
+
+    /// Has anything been sent that is not acknowledged?
+    pub fn awaits_ack(&self) -> bool {
+        self.start < self.unsent
+    }
+
+    pub(super) fn start(&self) -> u64 {
+        self.start
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+
+    pub(super) fn unsent(&self) -> u64 {
+        self.unsent
+    }
+
+    pub(super) fn raise_limit(&mut self, limit: u64) {
+        self.limit = self.limit.max(limit);
+    }
+
+    /// What to send next: the oldest lost bytes, or else new ones that the receiver has room for.
+    pub(super) fn waiting(&self) -> Option<Range<u64>> {
+        let new = self.unsent..self.end().min(self.limit);
+        self.lost.first().or(Some(new)).filter(|range| !range.is_empty())
+    }
+
+    /// The oldest run of bytes that were sent and are not acknowledged.
+    pub(super) fn oldest_unacknowledged(&self) -> Option<Range<u64>> {
+        self.acknowledged.gaps(self.start..self.unsent).next()
+    }
+
+    /// Where to start, to repeat up to `count` messages before `offset` in `room` bytes.
+    pub(super) fn reach_back(&self, offset: u64, count: usize, room: usize) -> u64 {
+        let earlier = self.ends.range(..self.ends.partition_point(|&end| end < offset));
+        let starts = earlier.rev().chain([&self.start]).take(count);
+        *starts.take_while(|&&start| offset - start <= room as u64).last().unwrap_or(&offset)
+    }
+
+    /// The bytes for a packet. They must not begin before `start`.
+    pub(super) fn take(&mut self, range: Range<u64>) -> Vec<u8> {
+        self.unsent = self.unsent.max(range.end);
+        let (from, to) = ((range.start - self.start) as usize, (range.end - self.start) as usize);
+        self.lost.remove(range);
+        let (front, back) = self.bytes.as_slices();
+        let split = front.len();
+        let front = &front[from.min(split)..to.min(split)];
+        [front, &back[from.saturating_sub(split)..to.saturating_sub(split)]].concat()
+    }
+
+    pub(super) fn on_lost(&mut self, range: Range<u64>) {
+        self.acknowledged.gaps(range).for_each(|gap| _ = self.lost.insert(gap));
+    }
+
+    /// Tells whether this is news. An ack for bytes that were never sent is ignored.
+    pub(super) fn acknowledge(&mut self, range: Range<u64>) -> bool {
+        if range.end > self.unsent || !self.acknowledged.insert(range.clone()) {
+            return false;
+        }
+        self.lost.remove(range);
+        let start = self.acknowledged.unbroken();
+        self.bytes.drain(..(start - self.start) as usize);
+        self.ends.drain(..self.ends.partition_point(|&end| end <= start));
+        self.start = start;
+        if self.bytes.is_empty() {
+            self.bytes.shrink_to(framing::IDLE_CAPACITY);
+            self.ends.shrink_to(framing::IDLE_CAPACITY / size_of::<u64>());
+        }
+        true
+    }
+}
