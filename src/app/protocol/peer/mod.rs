@@ -48,7 +48,9 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(now: Time, config: link::Config, settings: Settings, seed: [u8; 32]) -> Self {
+    pub fn new(now: Time, mut config: link::Config, settings: Settings, seed: [u8; 32]) -> Self {
+        // A game's messages are small and few, so it needs only the core of the link.
+        config.bulk = false;
         Self {
             link: Link::new(now, config.clone(), seed),
             session: PeerSession::new(now, settings, config.peer.is_empty(), config.timeout),
@@ -216,6 +218,7 @@ impl Peer {
             link::Event::TurnedAway { caller, reason } => {
                 self.warn(now, advice::turned_away(caller, reason));
             }
+            link::Event::Writable | link::Event::CloseUnanswered { .. } => {}
             link::Event::Ended(ending) if self.session.on_link_ended(ending) => {
                 self.replace_link(now)
             }
