@@ -1,4 +1,5 @@
-//! The server's parsers for every dialect, with the lobby and the referee behind them.
+//! The server's parsers for every dialect, with the lobby, the referee and the fair shares behind
+//! them.
 #![no_main]
 
 use std::net::SocketAddr;
@@ -8,14 +9,16 @@ use t3::Time;
 use t3::app::protocol::{chess, lab, text, tttp};
 use t3::app::server::{Server, ServerConfig, ServerInput, ServerOutput, Service};
 use t3::game::Level;
+use t3::link::wire::Sync;
 
 #[derive(Debug, Arbitrary)]
 enum Step<'a> {
-    Connect(u8),
+    Connect { service: u8, host: u8 },
     Bytes { client: u8, bytes: &'a [u8] },
     Ints { client: u8, values: [u8; 3] },
     Close(u8),
-    Lab { host: bool, bytes: &'a [u8] },
+    Lab { host: u8, bytes: &'a [u8] },
+    Call { host: u8, nonce: u64 },
     Wait { milliseconds: u16 },
 }
 
@@ -46,15 +49,16 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
         lab_reply_port: 1,
     };
     let (mut server, mut now, mut clients) = (Server::new(config, [0; 32]), Time::ZERO, 0);
-    let address = |host: bool| SocketAddr::from(([10, 0, 0, host.into()], 1));
+    let address = |host: u8| SocketAddr::from(([10, 0, 0, host % 3], 1));
+    server.limit_connections(8);
     for step in input.1 {
-        let recent = |client: u8| clients - usize::from(client % 4).min(clients);
+        let recent = |client: u8| clients - usize::from(client % 8).min(clients);
         match step {
-            Step::Connect(service) => {
+            Step::Connect { service, host } => {
                 clients += 1;
                 let service =
                     [&text::SERVICE, &tttp::SERVICE, &chess::SERVICE][usize::from(service % 3)];
-                server.handle(now, ServerInput::Connected(clients, service, address(false)));
+                server.handle(now, ServerInput::Connected(clients, service, address(host)));
             }
             Step::Bytes { client, bytes } => {
                 server.handle(now, ServerInput::Bytes(recent(client), bytes))
@@ -68,6 +72,10 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
                 now,
                 ServerInput::Datagram(Service::Refereed(&lab::SERVICE), address(host), bytes),
             ),
+            Step::Call { host, nonce } => {
+                let sync = Sync::new(nonce).encode();
+                server.handle(now, ServerInput::Datagram(Service::Peers, address(host), &sync));
+            }
             Step::Wait { milliseconds } => now += Time::from_millis(milliseconds.into()),
         }
         server.handle(now, ServerInput::Tick);
@@ -75,6 +83,9 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Step>)| {
         check_outputs(&mut server, now);
     }
     server.handle(now, ServerInput::Shutdown);
+    // A caller that has not proved its address is only forgotten.
+    now += Time::from_secs(60);
+    server.handle(now, ServerInput::Tick);
     check_outputs(&mut server, now);
     assert_eq!(server.poll_timeout(), None, "something was left behind");
 });

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::neighbours;
+
 pub struct Server {
     pub address: SocketAddr,
     child: Child,
@@ -21,15 +23,16 @@ pub fn result(moves: &[String], winner: Option<&str>) -> String {
 }
 
 impl Server {
-    pub fn start(t3: &str, listener: &str) -> Result<Self, Box<dyn Error>> {
+    pub fn start(t3: &str, listener: &str, flags: &[&str]) -> Result<Self, Box<dyn Error>> {
         let arguments = ["serve", "--json", "--bind", "127.0.0.1", &format!("--{listener}"), "0"];
-        let mut child = Command::new(t3).args(arguments).stdout(Stdio::piped()).spawn()?;
+        let mut child = Command::new(t3).args(arguments).args(flags).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let mut output = BufReader::new(child.stdout.take().ok_or("no stdout")?).lines();
         let listening: Value = serde_json::from_str(&output.next().ok_or("the server exited")??)?;
         let address = listening["address"].as_str().ok_or("no address")?.parse()?;
         let (sender, lines) = channel();
         std::thread::spawn(move || {
-            output.map_while(Result::ok).try_for_each(|line| sender.send(line))
+            let is_honest = |line: &String| !line.contains(neighbours::ADDRESS);
+            output.map_while(Result::ok).filter(is_honest).try_for_each(|line| sender.send(line))
         });
         Ok(Self { address, child, lines })
     }
@@ -50,7 +53,8 @@ impl Server {
         Ok(line.trim().trim_end_matches(" kB").parse::<f64>()? * 1024.0 / 1e6)
     }
 
-    pub fn check_results(&self, mut expected: Vec<String>) -> Result<(), Box<dyn Error>> {
+    /// Returns how many results there are, if the log holds just those that the clients saw.
+    pub fn check_results(&self, mut expected: Vec<String>) -> Result<usize, Box<dyn Error>> {
         let mut recorded = Vec::new();
         while recorded.len() < expected.len() {
             let end: Value =
@@ -60,7 +64,7 @@ impl Server {
         }
         expected.sort();
         recorded.sort();
-        if recorded == expected { Ok(()) } else { Err("the server recorded other results".into()) }
+        if recorded == expected { Ok(recorded.len()) } else { Err("the server recorded other results".into()) }
     }
 }
 

@@ -2,14 +2,17 @@
 
 use std::io;
 use std::io::{ErrorKind, Read, Write};
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
+use socket2::{Domain, Socket, Type};
 use t3::Time;
 use t3::game::{Game, Kind, Level};
 
-use crate::{Crowd, server};
+use crate::driver::{Addresses, Crowd};
+use crate::server;
 
 struct Pair {
     streams: Vec<TcpStream>,
@@ -19,13 +22,28 @@ struct Pair {
     is_waiting: bool,
 }
 
-#[derive(Default)]
 pub struct Pairs {
+    addresses: Addresses,
     pairs: Vec<Pair>,
     results: Vec<String>,
 }
 
-fn ints(values: &[i32]) -> Vec<u8> {
+impl Pairs {
+    pub fn new(addresses: Addresses) -> Self {
+        Self { addresses, pairs: Vec::new(), results: Vec::new() }
+    }
+}
+
+pub fn connect(from: IpAddr, server: SocketAddr) -> io::Result<std::net::TcpStream> {
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+    socket.bind(&SocketAddr::new(from, 0).into())?;
+    socket.connect(&server.into())?;
+    socket.set_tcp_nodelay(true)?;
+    socket.set_read_timeout(Some(Duration::from_secs(20)))?;
+    Ok(socket.into())
+}
+
+pub fn ints(values: &[i32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_be_bytes()).collect()
 }
 
@@ -34,8 +52,7 @@ impl Crowd for Pairs {
         let mut streams = Vec::new();
         for side in 0..2 {
             // Waiting for CONNECTED fixes who is paired with whom.
-            let mut stream = std::net::TcpStream::connect(server)?;
-            stream.set_nodelay(true)?;
+            let mut stream = connect(self.addresses.of_game(self.pairs.len()), server)?;
             stream.write_all(&ints(&[1]))?;
             stream.read_exact(&mut [0; 4])?;
             stream.set_nonblocking(true)?;

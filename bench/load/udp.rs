@@ -1,7 +1,7 @@
 //! Real peers, each on its own socket, in an endless series against the bot.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use mio::net::UdpSocket;
 use mio::{Interest, Registry, Token};
@@ -9,10 +9,11 @@ use t3::Time;
 use t3::app::protocol::peer::{Peer, Settings};
 use t3::app::session::{Command, GameEvent, Protocol, Verdict};
 use t3::app::timers::Timers;
-use t3::game::{Kind, Level};
-use t3::link::Config;
+use t3::game::{Kind, Level, Side};
+use t3::link::{Config, Secret};
 
-use crate::{Crowd, server};
+use crate::driver::{Addresses, Crowd};
+use crate::server;
 
 struct Caller {
     socket: UdpSocket,
@@ -20,14 +21,21 @@ struct Caller {
     is_waiting: bool,
 }
 
-#[derive(Default)]
 pub struct Callers {
+    addresses: Addresses,
+    kind: Kind,
+    secret: Option<&'static str>,
     callers: Vec<Caller>,
     timers: Timers<usize>,
     results: Vec<String>,
 }
 
 impl Callers {
+    pub fn new(addresses: Addresses, kind: Kind, secret: Option<&'static str>) -> Self {
+        let (callers, results) = (Vec::new(), Vec::new());
+        Self { addresses, kind, secret, callers, timers: Timers::default(), results }
+    }
+
     fn settle(&mut self, now: Time, game: usize) -> io::Result<()> {
         let Caller { socket, peer, .. } = &mut self.callers[game];
         while let Some(event) = peer.poll_event() {
@@ -35,7 +43,7 @@ impl Callers {
                 if matches!(end.verdict, Verdict::Abandoned | Verdict::Win) {
                     return Err(io::Error::other(format!("against a perfect bot: {end:?}")));
                 }
-                let last_mover = ["o", "x"][end.moves.len() % 2];
+                let last_mover = self.kind.mark(Side::BOTH[(end.moves.len() + 1) % 2]);
                 let winner = (end.verdict == Verdict::Loss).then_some(last_mover);
                 self.results.push(server::result(&end.moves, winner));
             }
@@ -52,10 +60,12 @@ impl Crowd for Callers {
     fn open_game(&mut self, now: Time, server: SocketAddr, registry: &Registry) -> io::Result<()> {
         let (game, mut seed) = (self.callers.len(), [0; 32]);
         seed[..8].copy_from_slice(&(game as u64).to_be_bytes());
-        let mut socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let mut socket = UdpSocket::bind((self.addresses.of_game(game), 0).into())?;
         registry.register(&mut socket, Token(game), Interest::READABLE)?;
-        let settings = Settings::new(Some(Kind::TicTacToe), 0);
-        let peer = Peer::new(now, Config::calling([server]), settings, seed);
+        let settings = Settings::new(Some(self.kind), 0);
+        let mut config = Config::calling([server]);
+        config.secret = self.secret.map(Secret::new);
+        let peer = Peer::new(now, config, settings, seed);
         self.callers.push(Caller { socket, peer, is_waiting: true });
         self.settle(now, game)
     }

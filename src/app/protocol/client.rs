@@ -195,6 +195,10 @@ impl Protocol for RefereeClient {
         Stats { confirmed: self.client.state.exit == Some(Exit::Result), ..self.stats }
     }
 
+    fn stop_waiting(&mut self) {
+        self.client.complete_departure();
+    }
+
     fn exit(&self) -> Option<Exit> {
         self.client.state.exit.filter(|_| self.closed)
     }

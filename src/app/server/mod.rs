@@ -83,7 +83,10 @@ pub enum ServerInput<'a> {
     /// The bot's move for the last [`Server::poll_question`].
     Answer(&'a Game, &'a str),
     Tick,
+    /// Tells every client that the server is stopping.
     Shutdown,
+    /// After a shutdown: ends the games of the callers that have not answered it.
+    StopWaiting,
 }
 
 #[derive(Debug)]
@@ -128,7 +131,11 @@ impl Server {
     /// Drain [`poll_output`](Self::poll_output) after each call.
     pub fn handle(&mut self, now: Time, input: ServerInput) {
         self.shared.borrow_mut().log.now = now;
-        let report_by = if matches!(input, ServerInput::Shutdown) { Time::MAX } else { now };
+        let report_by = if matches!(input, ServerInput::Shutdown | ServerInput::StopWaiting) {
+            Time::MAX
+        } else {
+            now
+        };
         self.dispatch(now, input);
         while let Some(game) = self.take_surplus_game() {
             match game {
@@ -171,6 +178,7 @@ impl Server {
                 self.lobby.shut_down(now);
                 self.callers.shut_down(now);
             }
+            ServerInput::StopWaiting => self.callers.stop_waiting(now),
         }
     }
 

@@ -145,6 +145,16 @@ fn a_bare_king_draws_on_time_and_a_shutdown_is_not_taken_for_that() {
 }
 
 #[test]
+fn a_shutdown_records_the_game_of_a_caller_that_never_answers() {
+    let mut rig = Rig::new(|_| ());
+    let caller = rig.call(1, t3::game::Kind::TicTacToe, None);
+    rig.peers.remove(&caller);
+    rig.handle(ServerInput::Shutdown);
+    rig.handle(ServerInput::StopWaiting);
+    assert!(rig.records.len() == 1 && rig.records[0].contains("abandoned (shutdown)"));
+}
+
+#[test]
 fn telnet_s_options_are_no_part_of_a_name_or_a_command() {
     const PUTTY: &[u8] =
         b"\xff\xfb\x1f\xff\xfb\x20\xff\xfd\x00\xff\xfa\x1f\x00\x0a\xff\xff\xff\xf0";

@@ -105,6 +105,7 @@ impl ServerLoop {
             self.log_is_behind = self.log.output.is_backed_up();
             let is_empty = self.server.is_empty() && self.streams.is_empty();
             if leave_at.is_some_and(|at| is_empty || now >= at) {
+                self.handle(now, ServerInput::StopWaiting);
                 return self.log.finish(&mut self.reactor);
             }
             let at_once = (!readable.is_empty()).then_some(now);

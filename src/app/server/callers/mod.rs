@@ -14,7 +14,7 @@ use rand_chacha::ChaCha20Rng;
 use super::fairness::{GameId, GuessAllowances, SharedResources};
 use super::{ServerConfig, ServerOutput};
 use crate::Time;
-use crate::app::session::reason;
+use crate::app::session::{Protocol, reason};
 use crate::app::shares::Shares;
 use crate::app::timers::Timers;
 use crate::game::Game;
@@ -185,6 +185,12 @@ impl Callers {
 
     pub fn answer(&mut self, now: Time, id: CallerId, position: &Game, text: &str) {
         self.drive(now, id, |caller| caller.answer(now, position, text));
+    }
+
+    pub fn stop_waiting(&mut self, now: Time) {
+        for id in Vec::from_iter(self.callers.keys().copied()) {
+            self.drive(now, id, |caller| caller.peer.stop_waiting());
+        }
     }
 
     pub fn shut_down(&mut self, now: Time) {
