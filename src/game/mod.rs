@@ -14,12 +14,14 @@
 //! ```
 
 mod chess;
+mod choice;
+mod grid;
 mod tictactoe;
 
 use std::fmt::Debug;
 
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
+use choice::{highest_scoring, pick};
+pub(crate) use grid::{Cell, Grid};
 
 /// Which game is played.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -172,25 +174,6 @@ impl Clone for Box<dyn Rules> {
     }
 }
 
-/// A board as one player sees it, top row first.
-pub(crate) struct Grid {
-    pub row_labels: Vec<char>,
-    pub column_labels: Vec<char>,
-    pub rows: Vec<Vec<Cell>>,
-    /// The symbols of the pieces that have been taken.
-    pub captured: Vec<char>,
-}
-
-pub(crate) struct Cell {
-    /// The square as it is typed.
-    pub name: String,
-    pub symbol: char,
-    pub owner: Option<Side>,
-    pub in_check: bool,
-    /// Part of what decided the game.
-    pub decisive: bool,
-}
-
 /// A game and the record of its moves.
 #[derive(Debug, Clone)]
 pub struct Game {
@@ -273,25 +256,5 @@ impl Game {
 
     pub(crate) fn grid(&self, viewer: Side) -> Grid {
         self.rules.grid(viewer)
-    }
-}
-
-/// The moves with the highest score.
-fn highest_scoring(scored: Vec<(String, i32)>) -> Vec<String> {
-    let best = scored.iter().map(|&(_, score)| score).max();
-    scored.into_iter().filter(|&(_, score)| Some(score) == best).map(|(text, _)| text).collect()
-}
-
-/// One of `choices`, each as likely as the others. The arithmetic is spelled out here so that a
-/// seed picks the same move in every release, whatever `rand` changes.
-fn pick(mut choices: Vec<String>, seed: u64) -> Option<String> {
-    let count = u32::try_from(choices.len()).ok().filter(|&count| count > 0)?;
-    let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    loop {
-        let product = u64::from(rng.next_u32()) * u64::from(count);
-        // Some products are thrown away, or the first choices would come up more often.
-        if (product as u32) < count << count.leading_zeros() {
-            return Some(choices.swap_remove((product >> 32) as usize));
-        }
     }
 }

@@ -169,3 +169,17 @@ fn a_full_disk_gets_a_warning_the_result_on_stderr_and_a_failing_status() {
     );
     T3::fed("solo --game chess --pgn /dev/full", "resign").finish().expect(1, "{resignation} 0-1");
 }
+
+#[test]
+fn scripts_that_end_with_a_draw_offer_wait_for_the_answer() {
+    let [x, o] = pair().map(|side| format!("{side} --json"));
+    let (x, mut o) = (T3::fed(&x, "say # one\ndraw"), T3::start(&o));
+    assert_eq!(o.event("chat"), serde_json::json!({"event": "chat", "by": "x", "text": "# one"}));
+    o.event("offer");
+    o.type_line("draw");
+    let [x, _] = assert_agree(x, o);
+    assert_eq!(
+        (x.outcome(), x.field("offer", "state").join(" ")),
+        ("draw".into(), "made accepted".into())
+    );
+}

@@ -4,53 +4,85 @@ use std::ffi::OsString;
 
 use clap::CommandFactory;
 
+use super::DEFAULT_PORT;
 use super::args::Cli;
 use super::values::LEVELS;
 use crate::app::failure::Failure;
-use crate::app::text::escape;
+use crate::app::os::address;
+use crate::game::Kind;
 
+const ROLE_NAMES: [&str; 2] = ["accept", "invite"];
 pub const ROLES: &str = "\n  t3 --compat REMOTE_IP accept   wait for the invitation on port 4097, and play x\
                          \n  t3 --compat REMOTE_IP invite   send it from port 4096, and play o";
 
 /// Also moves a subcommand in front of the options, which clap insists on and people do not.
-pub fn mend(mut arguments: Vec<OsString>) -> Result<Vec<OsString>, Failure> {
+pub fn mend(arguments: Vec<OsString>) -> Result<Vec<OsString>, Failure> {
+    mend_with(arguments, |name| address::resolve(name, DEFAULT_PORT).is_ok())
+}
+
+fn mend_with(
+    mut arguments: Vec<OsString>,
+    is_host: impl Fn(&str) -> bool,
+) -> Result<Vec<OsString>, Failure> {
     let words: Vec<String> = arguments.iter().map(|word| word.to_string_lossy().into()).collect();
-    if let Some(pair) = words
-        .windows(2)
-        .find(|pair| pair[0] == "--bot" && LEVELS.iter().any(|level| level.0 == pair[1]))
+    let is_level = |word: &str| LEVELS.iter().any(|level| level.0 == word);
+    if let Some([_, level]) = words.windows(2).find(|pair| pair[0] == "--bot" && is_level(&pair[1]))
     {
-        return Err(Failure::usage(format!(
-            "a level needs an equals sign: write --bot={}",
-            pair[1]
-        )));
+        return Err(Failure::usage(format!("a level needs an equals sign: write --bot={level}")));
     }
     let cli = Cli::command();
-    let Some(index) = first_positional(&cli, &words) else { return Ok(arguments) };
+    let Some(index) = next_positional(&cli, &words, 0) else { return Ok(arguments) };
     let word = words[index].as_str();
-    let commands = || cli.get_subcommands().map(clap::Command::get_name).chain(["help"]);
-    if commands().any(|name| name == word) {
-        arguments[1..=index].rotate_right(1);
-        return Ok(arguments);
+    let second = next_positional(&cli, &words, index).map(|index| words[index].as_str());
+    let has_role = second.is_some_and(|second| ROLE_NAMES.contains(&second));
+    let is_command = commands(&cli).any(|name| name == word);
+    if let Some(kind) = second.and_then(game_named)
+        && (!is_command || ["solo", "meet"].contains(&word))
+    {
+        return Err(Failure::usage(format!("a game needs its flag: write --game {}", kind.name())));
     }
+    let compat = words.iter().position(|word| word == "--compat");
+    match compat.filter(|_| has_role) {
+        // After an option, clap takes even a command's name for the host.
+        Some(flag) => arguments[1..=flag].rotate_right(1),
+        None if is_command => arguments[1..=index].rotate_right(1),
+        None if has_role => {}
+        None => {
+            let advice = advise(&cli, word).filter(|_| !is_host(word));
+            return advice.map_or(Ok(arguments), |advice| Err(Failure::usage(advice)));
+        }
+    }
+    Ok(arguments)
+}
+
+/// What the user may have meant by `word`, if it is not a host's name.
+fn advise(cli: &clap::Command, word: &str) -> Option<String> {
     let resembles = |name: &&str| {
         let typos = strsim::damerau_levenshtein(&word.to_lowercase(), name.trim_start_matches('-'));
         word.chars().all(|c| c.is_ascii_alphabetic()) && typos <= 1 + name.len() / 9
     };
-    if ["accept", "invite"].iter().any(resembles) {
-        return Err(Failure::usage(format!(
-            "the other side's address comes before the role:{ROLES}"
-        )));
+    if let Some(name) = game_named(word).map(Kind::name) {
+        return Some(format!(
+            "{name} is a game, not a host: add --game {name}, as in \"t3 solo --game {name}\" or \
+             \"t3 HOST --game {name}\""
+        ));
+    } else if ROLE_NAMES.iter().any(resembles) {
+        return Some(format!("the other side's address comes before the role:{ROLES}"));
     }
-    match commands().chain(["--listen"]).find(resembles) {
-        Some(meant) => Err(Failure::usage(format!(
-            "there is no command \"{word}\": did you mean \"t3 {meant}\"? For a host of that name, write {word}:4098",
-            word = escape(word)
-        ))),
-        None => Ok(arguments),
-    }
+    let meant = commands(cli).chain(["--listen"]).find(resembles)?;
+    Some(format!("there is no command or host \"{word}\": did you mean \"t3 {meant}\"?"))
 }
 
-fn first_positional(cli: &clap::Command, words: &[String]) -> Option<usize> {
+fn commands(cli: &clap::Command) -> impl Iterator<Item = &str> {
+    cli.get_subcommands().map(clap::Command::get_name).chain(["help"])
+}
+
+fn game_named(word: &str) -> Option<Kind> {
+    Kind::named(&word.to_lowercase().replace('-', ""))
+}
+
+/// The index of the first word behind `after` that is neither an option nor an option's value.
+fn next_positional(cli: &clap::Command, words: &[String], after: usize) -> Option<usize> {
     let takes_next_word = |word: &str| {
         let mut options = cli.get_subcommands().chain([cli]).flat_map(clap::Command::get_arguments);
         options.any(|option| {
@@ -64,9 +96,53 @@ fn first_positional(cli: &clap::Command, words: &[String]) -> Option<usize> {
             is_named && option.get_action().takes_values() && !option.is_require_equals_set()
         })
     };
-    let mut index = 1;
+    let mut index = after + 1;
     while words.get(index)?.starts_with('-') {
         index += 1 + usize::from(takes_next_word(&words[index]));
     }
     Some(index)
+}
+
+/// These are not tests of the whole program, which would ask a name server about each typo.
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    fn mended(line: &str) -> Result<Cli, String> {
+        let arguments = ["t3"].into_iter().chain(line.split(' ')).map(OsString::from).collect();
+        let is_host = |name: &str| ["server", "accent", "meat"].contains(&name);
+        mend_with(arguments, is_host).map(Cli::parse_from).map_err(|failure| failure.message)
+    }
+
+    #[test]
+    fn a_typo_names_what_was_meant() {
+        for (line, advice) in [
+            ("sollo", "did you mean \"t3 solo\""),
+            ("--json sevre", "did you mean \"t3 serve\""),
+            ("listen", "did you mean \"t3 --listen\""),
+            ("accept 127.0.0.1", "REMOTE_IP accept"),
+            ("chess", "--game chess"),
+            ("--listen Chess --tui", "--game chess"),
+            ("solo --tui chess", "--game chess"),
+            ("127.0.0.1 tic-tac-toe", "--game tictactoe"),
+        ] {
+            assert!(mended(line).unwrap_err().contains(advice), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_host_is_played_whatever_its_name_resembles() {
+        for (line, host) in [
+            ("server", "server"),
+            ("accent --game chess", "accent"),
+            ("meat", "meat"),
+            ("--compat sollo accept", "sollo"),
+            ("chess invite", "chess"),
+            ("relay accept --compat", "relay"),
+        ] {
+            assert_eq!(mended(line).unwrap().call.peer.unwrap().host, host);
+        }
+    }
 }

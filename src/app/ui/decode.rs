@@ -1,17 +1,25 @@
 //! Bytes from standard input or a user's file to text, whichever editor or shell wrote them.
 
 pub const MAX_LINE_BYTES: usize = 4096;
+/// Chess sites export a whole game, with its comments, as one line.
+pub const MAX_CHESS_LINE_BYTES: usize = 65_536;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Line {
     Text(String),
     /// Only its start was kept.
-    TooLong(String),
+    TooLong {
+        start: String,
+        limit: usize,
+    },
 }
 
 impl Line {
     pub(super) fn new(text: String) -> Self {
-        if text.len() > MAX_LINE_BYTES { Self::TooLong(text) } else { Self::Text(text) }
+        match text.len() > MAX_LINE_BYTES {
+            true => Self::TooLong { start: text, limit: MAX_LINE_BYTES },
+            false => Self::Text(text),
+        }
     }
 }
 
@@ -70,8 +78,10 @@ pub fn whole_text(bytes: &[u8]) -> String {
     Encoding::detect(bytes).unwrap_or(Encoding::Bytes).decode(bytes)
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct LineDecoder {
+    /// The most bytes in a line, or the most code units in UTF-16.
+    limit: usize,
     encoding: Option<Encoding>,
     /// The bytes of a code unit that is not complete, or of a start that is not judged yet.
     undecided: Vec<u8>,
@@ -79,7 +89,17 @@ pub struct LineDecoder {
     skipping: bool,
 }
 
+impl Default for LineDecoder {
+    fn default() -> Self {
+        Self::new(MAX_LINE_BYTES)
+    }
+}
+
 impl LineDecoder {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, encoding: None, undecided: Vec::new(), line: Vec::new(), skipping: false }
+    }
+
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Line> {
         let mut lines = Vec::new();
         for &byte in bytes {
@@ -111,9 +131,11 @@ impl LineDecoder {
             self.skipping = false;
             return self.take_line(encoding).map(Line::Text);
         }
-        if self.line.len() == MAX_LINE_BYTES * size {
+        if self.line.len() == self.limit * size {
             self.skipping = true;
-            return self.take_line(encoding).map(Line::TooLong);
+            return self
+                .take_line(encoding)
+                .map(|start| Line::TooLong { start, limit: self.limit });
         }
         if !self.skipping {
             self.line.extend(&self.undecided[..size]);
@@ -168,6 +190,9 @@ mod tests {
     fn an_overlong_line_is_reported_once_and_the_next_is_read() {
         let (fits, spills) = ("y".repeat(MAX_LINE_BYTES), "x".repeat(MAX_LINE_BYTES));
         let lines = byte_by_byte(format!("{spills}{spills}{spills}A1\n{fits}\n").as_bytes());
-        assert_eq!(lines, [Line::TooLong(spills), Line::Text(fits)]);
+        assert_eq!(
+            lines,
+            [Line::TooLong { start: spills, limit: MAX_LINE_BYTES }, Line::Text(fits)]
+        );
     }
 }

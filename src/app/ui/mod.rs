@@ -5,20 +5,14 @@ mod appearance;
 pub mod decode;
 mod editor;
 mod frontend;
-#[cfg(test)]
-mod frontend_tests;
 pub mod json;
 pub mod line_view;
 pub mod messages;
 mod model;
-mod movetext;
-mod numbering;
 pub mod parse;
 pub mod pgn;
-mod queue;
 pub mod screen;
 mod times;
-mod tokens;
 mod wrap;
 
 use std::net::SocketAddr;

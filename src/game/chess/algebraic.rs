@@ -3,7 +3,7 @@
 //! `cozy-chess` has a parser too, but it takes only the strict form and gives no reason for a
 //! refusal.
 
-use cozy_chess::util::{display_san_move, display_uci_move};
+use cozy_chess::util::display_san_move;
 use cozy_chess::{Board, File, Move, Piece, Rank, Square};
 
 use super::{IllegalMove, legal_moves, notation};
@@ -37,7 +37,9 @@ pub(super) fn read(board: &Board, text: &str) -> Result<Move, IllegalMove> {
     let readings = Vec::from_iter(patterns.iter().map(|pattern| pattern.matches(board)));
     // `B2c3` can be a bishop's move and also b2 to c3. The standard spelling of a move wins.
     let is_standard = |chosen: &&Move| simplify(&write(board, **chosen)) == text;
-    if let Some(&chosen) = readings.iter().flatten().find(is_standard) {
+    if let Some(&chosen) =
+        readings.iter().flatten().filter(|_| patterns.len() > 1).find(is_standard)
+    {
         return Ok(chosen);
     }
     match readings.iter().find(|moves| !moves.is_empty()).map(Vec::as_slice) {
@@ -66,6 +68,14 @@ fn simplify(text: &str) -> String {
     let text = text.strip_suffix("e.p").or(text.strip_suffix("ep")).unwrap_or(text);
     let is_filler = |c: &char| c.is_whitespace() || ":-=/()xX×".contains(*c);
     text.trim_end_matches(SUFFIXES).chars().filter(|c| !is_filler(c)).map(letter).collect()
+}
+
+/// In castling this is the king's new square, where `cozy-chess` has the rook's old one.
+fn destination(board: &Board, Move { from, to, .. }: Move) -> Square {
+    match board.colors(board.side_to_move()).has(to) {
+        true => Square::new(if to.file() > from.file() { File::G } else { File::C }, to.rank()),
+        false => to,
+    }
 }
 
 /// The file on which the king ends.
@@ -129,7 +139,7 @@ impl Pattern {
             let promotion = self.promotion.or(legal.promotion.map(|_| Piece::Queen));
             self.could_start_on(board, legal.from)
                 && legal.promotion == promotion
-                && display_uci_move(board, *legal).to_string()[2..4] == self.to.to_string()
+                && destination(board, *legal) == self.to
         };
         legal_moves(board).into_iter().filter(fits).collect()
     }

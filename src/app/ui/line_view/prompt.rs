@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{BOLD, LineStyle};
 use crate::Time;
 use crate::app::ui::editor::Editor;
-use crate::app::ui::{Output, Stage, ViewModel, messages, times};
+use crate::app::ui::{Output, Stage, ViewModel, messages, times, wrap};
 
 const ERASE_LINE: &str = "\r\x1b[K";
 /// In a narrow window the label gives way to the typing.
@@ -36,7 +36,8 @@ impl Prompt {
     pub fn submit(&mut self, style: &LineStyle, output: &mut Output) -> String {
         let text = self.editor.take();
         self.erase(output);
-        output.line(style.printable(&format!("{}{text}", self.label)));
+        let line = style.printable(&format!("{}{text}", self.label));
+        output.line(wrap::wrap(&line, style.appearance.size.0.into()));
         text
     }
 
@@ -55,9 +56,10 @@ impl Prompt {
         let arrow = if style.prompts && !is_quiet { "> " } else { "" };
         let (before, after) = self.editor.window(columns.saturating_sub(words.len() + arrow.len()));
         let [before, after] = [before, after].map(|text| style.printable(text));
-        self.label = if model.our_turn { style.paint(BOLD, &words) } else { words } + arrow;
+        self.label = format!("{words}{arrow}");
+        let words = if model.our_turn { style.paint(BOLD, &words) } else { words };
         let back = "\x08".repeat(after.width());
-        let line = format!("\r{}{before}{after}\x1b[K{back}", self.label);
+        let line = format!("\r{words}{arrow}{before}{after}\x1b[K{back}");
         if self.shown.as_ref() != Some(&line) {
             output.raw(self.shown.insert(line).as_str());
         }

@@ -84,7 +84,8 @@ impl SquareLook<'_> {
             None if appearance.colour => ' ',
             None => '·',
         };
-        if !(appearance.has_figurines() && sprites::draw(cell.symbol, rect, buffer)) {
+        let picture = if cell.owner.is_some() { cell.symbol } else { symbol };
+        if !(appearance.has_figurines() && sprites::draw(picture, rect, buffer)) {
             buffer[middle(rect)].set_char(symbol);
         }
         // Without colour, signs around the piece say the same.

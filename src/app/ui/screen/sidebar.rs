@@ -46,12 +46,9 @@ pub(super) fn draw(
 fn heading(model: &ViewModel) -> String {
     let series = &model.series;
     let number = if model.stage == Stage::Playing { series.current() } else { series.played() };
-    let score = format!("+{} -{} ={}", series.wins, series.losses, series.draws);
-    match (series.is_single_game(), messages::game_number(series, number.max(1))) {
-        (true, _) => "Players".into(),
-        // A chess board leaves no room for the score in words.
-        (false, game) if model.game.kind().info().moves_pieces => format!("{game}: {score}"),
-        (false, game) => format!("{game}: {series}"),
+    match series.is_single_game() {
+        true => "Players".into(),
+        false => format!("{}: {series}", messages::game_number(series, number.max(1))),
     }
 }
 
@@ -100,9 +97,9 @@ fn captured_by(appearance: Appearance, model: &ViewModel, side: Side) -> Line<'s
 /// Chess has a row for each whole move. A star marks a move that is not acknowledged yet.
 fn moves(model: &ViewModel, width: usize) -> Vec<Line<'static>> {
     let mut all = model.notation.clone();
-    all.last_mut().filter(|_| model.unacknowledged().is_some()).into_iter().for_each(|last| {
+    if let Some(last) = all.last_mut().filter(|_| model.unacknowledged().is_some()) {
         last.push('*');
-    });
+    }
     if model.game.kind().info().moves_pieces {
         let row = |(index, pair): (usize, &[String])| {
             let pair: String = pair.iter().map(|text| format!(" {text:<9}")).collect();

@@ -5,11 +5,11 @@ use ratatui::layout::Rect;
 
 /// King, queen, rook, bishop, knight and pawn, with a space between each two.
 const SMALL: [&str; 5] = [
-    "..#.. #.#.# #.#.# ..#.. .##.. .....",
-    ".###. #.#.# ##### .##.. ####. ..#..",
-    "..#.. .###. .###. .###. ..##. .###.",
-    "##### .###. .###. ..#.. .###. ..#..",
-    ".###. ##### ##### ##### ##### .###.",
+    "..#.. #.#.# ..... ..#.. .##.. .....",
+    "##### .###. #.#.# .#.#. ####. .....",
+    "..#.. ..#.. ##### .###. ..##. ..#..",
+    ".###. .###. .###. ..#.. .###. ..#..",
+    "##### ##### ##### ##### ##### .###.",
 ];
 const MEDIUM: [&str; 7] = [
     "...#... #..#..# ....... ...#... ...#.#. .......",
@@ -44,12 +44,15 @@ const LARGE_MARKS: [&str; 8] = [
     "##.....## ..#####..",
 ];
 
+const DOT: [&str; 6] = ["...", "...", "###", "###", "...", "..."];
+
 /// Draws the largest picture of `symbol` that fits in `square`, and tells whether one did.
 pub(super) fn draw(symbol: char, square: Rect, buffer: &mut Buffer) -> bool {
     let symbol = symbol.to_ascii_lowercase();
     let (sheets, index): (&[&[&str]], _) = match ("kqrbnp".find(symbol), "xo".find(symbol)) {
         (Some(index), _) => (&[&LARGE, &MEDIUM, &SMALL], index),
         (_, Some(index)) => (&[&LARGE_MARKS, &SMALL_MARKS], index),
+        _ if symbol == '•' => (&[&DOT], 0),
         _ => return false,
     };
     let (across, down) = (usize::from(square.width), usize::from(square.height) * 2);
@@ -58,7 +61,7 @@ pub(super) fn draw(symbol: char, square: Rect, buffer: &mut Buffer) -> bool {
     else {
         return false;
     };
-    let (left, top) = ((across - rows[0].len()) / 2, (down - rows.len()).div_ceil(2));
+    let (left, top) = ((across - rows[0].len()) / 2, (down - rows.len()) / 2);
     let is_set = |x: usize, y: usize| {
         let row = y.checked_sub(top).and_then(|y| rows.get(y));
         row.zip(x.checked_sub(left)).and_then(|(row, x)| row.as_bytes().get(x)) == Some(&b'#')

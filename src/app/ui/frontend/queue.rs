@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::model::{Stage, ViewModel};
-use super::parse::{Entry, WrittenMove};
 use crate::app::session::Special;
+use crate::app::ui::parse::{Entry, WrittenMove};
+use crate::app::ui::{Stage, ViewModel};
 
 /// No more input is read while this many entries wait.
 const READ_AHEAD: usize = 256;

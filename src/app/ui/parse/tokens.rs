@@ -1,7 +1,6 @@
 //! Splits a line into moves, commands and whatever else it holds.
 
-use super::movetext;
-use super::parse::{Entry, Vocabulary, WrittenMove};
+use super::{Entry, Vocabulary, WrittenMove, movetext};
 use crate::game::Kind;
 
 /// `M A 1` and `e7 e8 n` are each one move.

@@ -7,7 +7,7 @@ const RESULTS: [&str; 5] = ["1-0", "0-1", "1/2-1/2", "½-½", "*"];
 
 /// What carries over from one line to the next.
 #[derive(Debug, Default)]
-pub(super) struct Movetext {
+pub struct Movetext {
     /// A tag or a move number has been seen. Only then may a comment run on to another line, so
     /// that a stray bracket does not swallow a plain file of moves.
     pub has_begun: bool,
@@ -31,19 +31,19 @@ impl Movetext {
         let mut kept = String::new();
         for (at, c) in line.char_indices() {
             let rest = &line[at + c.len_utf8()..];
-            let word = kept.rsplit(char::is_whitespace).next().unwrap_or_default();
+            let word = || last_word(&kept);
             let was_inside = self.is_inside_brackets();
             match c {
                 _ if self.in_comment => self.in_comment = c != '}',
                 '{' if self.is_opened(rest, '}') => self.in_comment = true,
-                '(' if self.is_opened(rest, ')') && !is_promotion(word, rest) => {
+                '(' if self.is_opened(rest, ')') && !is_promotion(word(), rest) => {
                     self.open_variations += 1;
                 }
                 ')' if was_inside => self.open_variations -= 1,
                 _ if was_inside => {}
-                '#' if !is_mate_sign(word, rest) => break,
+                '#' if !is_mate_sign(word(), rest) => break,
                 _ => {
-                    self.has_begun |= c == '.' && word.parse::<u16>().is_ok();
+                    self.has_begun |= c == '.' && word().parse::<u16>().is_ok();
                     kept.push(c);
                 }
             }
@@ -59,6 +59,12 @@ impl Movetext {
     fn is_opened(&self, rest: &str, closer: char) -> bool {
         self.has_begun || rest.contains(closer) && !rest.starts_with(['"', '\''])
     }
+}
+
+/// At most the last 20 characters of it, which is more than a numbered move has.
+fn last_word(text: &str) -> &str {
+    let letters = text.char_indices().rev().take(20).take_while(|(_, c)| !c.is_whitespace());
+    letters.last().map_or("", |(start, _)| &text[start..])
 }
 
 /// What follows the tags, if the line starts with one such as `[White "Ada"]`.

@@ -89,7 +89,7 @@ fn whites_moves_are_found_however_the_game_is_written() {
         "e2 e4 g1 f3 f1 b5",
         "E2-E4# mine\ng1 f3# g1h3\nf1:b5",
         "e4 g1 f3 B b5",
-        "(\"e2e4\", \"g1f3\", \"f1b5\")",
+        &format!("1. e4 {{{}}} e5 2. Nf3 Nc6 3. Bb5", "a long comment ".repeat(1000)),
         "1. e4 2. Nf3 3. Bb5",
         "1.e4 e5 2.♘f3 ♞c6 3.♗b5!? a6 1/2-1/2",
         "1 e4 e5 2 Nf3 Nc6 3 Bb5 +=",
@@ -113,5 +113,6 @@ fn blacks_moves_are_found_even_where_both_sides_write_the_same() {
 fn the_other_sides_move_is_never_played_as_ours_and_a_stray_bracket_hides_nothing() {
     assert_eq!(as_white("1. e4 d5 2. Nf3"), ["e2:e4", "bad d5", "g1:f3"]);
     assert_eq!(as_white("1. d4 e5 2. Nf6 d5 3. c4"), ["d2:d4", "bad Nf6", "c2:c4"]);
+    assert_eq!(as_white("('e2e4', 'g1f3')"), ["bad (", "e2:e4", "g1:f3", "bad )"]);
     assert_eq!(as_white(":(\n{\ne5 e6\ne4"), ["bad :(", "bad {", "bad e5 e6", "e2:e4"]);
 }

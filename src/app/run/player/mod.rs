@@ -1,16 +1,19 @@
 //! The loop of every mode in which this side is a player.
 
-use std::io::ErrorKind;
+mod departure;
+
 use std::time::Duration;
+
+use departure::Departure;
 
 use super::channel::Channel;
 use crate::app::failure::Failure;
-use crate::app::os::input::{InputEvent, resize_event};
+use crate::app::os::input::InputEvent;
 use crate::app::os::pgn_file::PgnFile;
-use crate::app::os::terminal::{FatalSignal, JobEvent, JobWatch, Terminal};
-use crate::app::os::{BotWorker, Console, Input, Reactor, logger, terminal};
+use crate::app::os::terminal::{FatalSignal, JobWatch, Terminal};
+use crate::app::os::{BotWorker, Console, Input, Reactor, logger};
 use crate::app::session::{Exit, GameEvent, GameResult};
-use crate::app::ui::{Frontend, Report, Stage, messages, pgn};
+use crate::app::ui::{Frontend, Report, pgn};
 use crate::game::Side;
 use crate::{Time, earliest};
 
@@ -29,18 +32,6 @@ pub struct PlayerLoop {
     pub jobs: JobWatch,
 }
 
-/// Why this side is leaving, where that is not the protocol's doing.
-#[derive(Default)]
-struct Departure {
-    status: Option<Exit>,
-    signals: usize,
-    lost_stdout: bool,
-    fatal_signal: Option<FatalSignal>,
-    lost_pgn: bool,
-    /// Shown last, where the full screen cannot hide it.
-    failure: Option<Failure>,
-}
-
 impl PlayerLoop {
     pub fn run(mut self) -> Exit {
         let mut departure = Departure::default();
@@ -48,47 +39,7 @@ impl PlayerLoop {
             .play(&mut departure)
             .and_then(|status| self.channel.finish().map(|()| status))
             .unwrap_or_else(|failure| departure.failure.insert(failure).exit);
-        if let Some(signal) = departure.fatal_signal {
-            self.die_of(signal);
-            return Exit::LocalFailure;
-        }
-        if let Some(terminal) = self.terminal.take() {
-            self.console.flush(&mut self.reactor, true);
-            drop(terminal);
-        }
-        self.frontend.show(Report::Exiting);
-        departure.failure.iter().for_each(|why| self.frontend.output.warn(format!("t3: {why}")));
-        self.flush(&departure);
-        // A reader that stops at the result has all it wanted. A full disk is another matter.
-        let lost_output =
-            self.console.stdout_failure().filter(|&kind| kind != ErrorKind::BrokenPipe);
-        if let Some(kind) = lost_output {
-            self.frontend.output.warn(format!("t3: cannot write to stdout ({kind})"));
-            messages::summary(&self.frontend.model).inspect(|text| self.frontend.output.warn(text));
-        }
-        self.flush(&departure);
-        match status {
-            Exit::Result if departure.lost_pgn => Exit::LocalFailure,
-            Exit::Result if lost_output.is_some() => Exit::Quit,
-            _ => status,
-        }
-    }
-
-    fn flush(&mut self, departure: &Departure) {
-        self.console.write(&mut self.frontend.output);
-        self.console.flush(&mut self.reactor, departure.signals > 0);
-    }
-
-    /// The peer is not told, so the game can be resumed. What there is of it goes to `--pgn`.
-    fn die_of(mut self, signal: FatalSignal) {
-        if self.frontend.model.stage == Stage::Playing {
-            let moves = self.frontend.model.game.moves().to_vec();
-            self.record(GameResult::Unfinished, "interrupted", &moves).ok();
-        }
-        self.console.flush(&mut self.reactor, true);
-        // This also ends an engine.
-        drop(self);
-        terminal::die_of(signal);
+        self.exit(status, &departure)
     }
 
     fn play(&mut self, departure: &mut Departure) -> Result<Exit, Failure> {
@@ -128,54 +79,6 @@ impl PlayerLoop {
             let deadlines = [at_once, self.channel.poll_timeout(), next_delayed, redraw_at];
             self.reactor.wait(earliest(deadlines))?;
         }
-    }
-
-    fn watch_for_trouble(&mut self, now: Time, departure: &mut Departure) {
-        while let Some(status) = self.reactor.poll_signal() {
-            departure.signals += 1;
-            self.leave(now, status, departure);
-            if departure.signals > 1 {
-                self.channel.protocol().stop_waiting();
-            }
-        }
-        if let Some(kind) = self.console.stdout_failure()
-            && !std::mem::replace(&mut departure.lost_stdout, true)
-            && !self.frontend.model.is_decided()
-        {
-            if self.console.has_lost_its_terminal() {
-                departure.fatal_signal = Some(FatalSignal::HangUp);
-                return;
-            }
-            self.frontend.note(format!("t3: cannot write to stdout ({kind}), so this side quits"));
-            self.leave(now, Exit::Quit, departure);
-        }
-    }
-
-    fn follow_job_control(&mut self, departure: &mut Departure) {
-        while let Some(event) = self.jobs.poll() {
-            match (event, &mut self.terminal) {
-                (JobEvent::Fatal(signal), _) => departure.fatal_signal = Some(signal),
-                (JobEvent::Stop, Some(terminal)) => {
-                    self.console.flush(&mut self.reactor, true);
-                    terminal.stop();
-                }
-                (JobEvent::Continued, Some(terminal)) => terminal.mark_lost(),
-                (_, None) => {}
-            }
-        }
-        match self.terminal.as_mut().map(Terminal::reclaim) {
-            Some(Ok(true)) => self.frontend.handle_terminal(resize_event()),
-            Some(Err(_)) => departure.fatal_signal = Some(FatalSignal::HangUp),
-            _ => {}
-        }
-    }
-
-    /// A result that has been reached stands, whatever cuts the close short.
-    fn leave(&mut self, now: Time, status: Exit, departure: &mut Departure) {
-        if !self.frontend.model.is_decided() {
-            departure.status.get_or_insert(status);
-        }
-        self.channel.protocol().command(now, self.frontend.leave());
     }
 
     /// Tells whether more may be waiting.

@@ -1,15 +1,25 @@
 //! Stands between the user and a protocol: decides what is sent when, and keeps the view current.
 
-use super::decode::{Line, LineDecoder};
-use super::movetext::Movetext;
-use super::numbering::{Numbering, Placement};
-use super::parse::{Entry, WrittenMove};
-use super::queue::InputQueue;
-use super::{KeyAction, Output, Report, Stage, View, ViewModel, messages};
-use crate::Time;
-use crate::app::session::{Command, GameEvent, NOT_YOUR_TURN, Special};
-use crate::game::Game;
+mod actions;
+mod numbering;
+mod queue;
+#[cfg(test)]
+mod tests;
 
+use std::time::Duration;
+
+use numbering::Numbering;
+use queue::InputQueue;
+
+use super::decode::{Line, LineDecoder, MAX_CHESS_LINE_BYTES, MAX_LINE_BYTES};
+use super::parse::{Entry, Movetext};
+use super::{KeyAction, Output, Report, View, ViewModel};
+use crate::app::session::{Command, GameEvent, OfferKind};
+use crate::game::Kind;
+use crate::{Time, earliest};
+
+/// How long a script that ends with a draw offer waits for the answer, though its move is due.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_REJECTIONS_IN_A_ROW: usize = 100;
 
 /// Where this side's moves come from.
@@ -33,23 +43,27 @@ pub struct Frontend {
     input_ended: bool,
     /// The move that the protocol has neither played nor rejected yet, as it was typed.
     pending: Option<String>,
+    /// Until when our draw offer keeps the end of the input from quitting.
+    answer_due: Option<Time>,
     rejections: usize,
     leaving: bool,
 }
 
 impl Frontend {
     pub fn new(model: ViewModel, view: Box<dyn View>, source: Source) -> Self {
+        let is_chess = model.vocabulary.kind == Kind::Chess;
         Self {
             model,
             output: Output::default(),
             view,
             source,
-            lines: LineDecoder::default(),
+            lines: LineDecoder::new(if is_chess { MAX_CHESS_LINE_BYTES } else { MAX_LINE_BYTES }),
             movetext: Movetext::default(),
             numbering: Numbering::default(),
             queue: InputQueue::default(),
             input_ended: false,
             pending: None,
+            answer_due: None,
             rejections: 0,
             leaving: false,
         }
@@ -64,7 +78,9 @@ impl Frontend {
     }
 
     pub fn refresh(&mut self, now: Time) -> Option<Time> {
-        self.view.refresh(now, &self.model, &mut self.output)
+        let answer_due = self.answer_due;
+        self.answer_due.take_if(|due| now >= *due);
+        earliest([answer_due, self.view.refresh(now, &self.model, &mut self.output)])
     }
 
     pub fn holds_exit(&self) -> bool {
@@ -138,6 +154,11 @@ impl Frontend {
 
     pub fn handle_event(&mut self, now: Time, event: GameEvent) {
         self.model.apply(now, &event);
+        if self.model.offer != Some((self.model.side, OfferKind::Draw)) {
+            self.answer_due = None;
+        } else if matches!(event, GameEvent::Offer { .. }) {
+            self.answer_due = Some(now + ANSWER_PATIENCE);
+        }
         match event {
             GameEvent::Rejected { input, reason } => {
                 let pending = self.pending.take();
@@ -186,79 +207,13 @@ impl Frontend {
                 return Some(command);
             }
         }
-        let is_awaited = self.model.our_turn || self.model.rematch_until.is_some();
+        let is_move_due = self.model.our_turn && self.answer_due.is_none();
+        let is_awaited = is_move_due || self.model.rematch_until.is_some();
         (is_awaited && self.input_ended && self.queue.is_empty() && !self.leaving).then(|| {
             if self.model.our_turn {
                 self.note("The input has ended and a move is due, so this side quits.");
             }
             self.leave()
         })
-    }
-
-    fn act_on(&mut self, entry: Entry) -> Option<Command> {
-        let (playing, passes_text_on) =
-            (self.model.stage == Stage::Playing, self.model.vocabulary.passes_text_on);
-        match entry {
-            Entry::Move(written) if self.model.our_turn || passes_text_on => {
-                return self.play(written);
-            }
-            Entry::Move(written) if written.may_continue => {}
-            Entry::Move(written) => self.reject(written.typed, NOT_YOUR_TURN),
-            Entry::Number(moves_before) => self.numbering.on_number(moves_before),
-            Entry::EndOfGame if self.numbering.on_result() && self.source == Source::Script => {
-                self.note("The game in the input stops here, so this side quits.");
-                return Some(self.leave());
-            }
-            Entry::EndOfGame | Entry::Annotation => {}
-            Entry::Chat(text) => return Some(Command::Chat(text)),
-            Entry::Resign if playing || passes_text_on => {
-                (self.model.our_turn, self.model.is_resigning) = (false, playing);
-                return Some(Command::Resign);
-            }
-            Entry::Resign => {
-                self.reject("resign".into(), "no game is under way: type quit to leave")
-            }
-            Entry::Quit => return Some(self.leave()),
-            Entry::Special(special) => {
-                // After these two, the referee says who moves next.
-                self.model.our_turn &= !matches!(special, Special::Autoplay | Special::Restart);
-                return Some(Command::Special(special));
-            }
-            Entry::Verbatim(text) => return Some(Command::Verbatim(text)),
-            Entry::Help => self.show(Report::Help(messages::help(&self.model.vocabulary))),
-            Entry::Board => self.show(Report::Board),
-            Entry::Stats => self.show(Report::Stats),
-            Entry::Bad { typed, reason } => self.reject(typed, &reason),
-        }
-        None
-    }
-
-    /// Reads a move in the position that it is meant for.
-    fn play(&mut self, first: WrittenMove) -> Option<Command> {
-        let second = self.queue.next_move().filter(|_| first.may_continue);
-        let pair = second.map(|second| format!("{} {}", first.typed, second.typed));
-        // Nobody types two moves in one turn, so there `e3 e4` is a slip and must not play e3.
-        let may_split = self.source == Source::Script || self.numbering.is_numbered();
-        let read = |game: &Game| match (game.read(&first.text), &pair) {
-            (alone, Some(pair)) if alone.is_err() || !may_split => (game.read(pair), Some(pair)),
-            (alone, _) => (alone, None),
-        };
-        let earlier = match self.numbering.place(&self.model.game, |game| read(game).0.ok()) {
-            Placement::Play => None,
-            Placement::Compare(earlier) => Some(earlier),
-            Placement::Skip => return None,
-        };
-        let (meaning, pair) = read(earlier.as_ref().unwrap_or(&self.model.game));
-        let typed = pair.inspect(|_| self.queue.drop_next()).unwrap_or(&first.typed).clone();
-        match (earlier.map(|earlier| earlier.moves().len()), meaning) {
-            (None, Ok(text)) => return Some(self.offer_move(typed, text)),
-            (None, Err(why)) => self.reject(typed, &why.to_string()),
-            (Some(index), Ok(text)) if text == self.model.game.moves()[index] => {}
-            (Some(index), _) => {
-                let played = messages::written_move(&self.model, index);
-                self.reject(typed, &format!("the game went {played} instead"));
-            }
-        }
-        None
     }
 }

@@ -12,14 +12,16 @@ pub(super) struct Numbering {
     has_both_sides: bool,
     /// The input is still in a game that has ended on the board.
     is_stale: bool,
+    /// The last earlier position that was needed. The next one is reached from it.
+    earlier: Option<Game>,
 }
 
 /// What to do with a move from the input.
-pub(super) enum Placement {
+pub(super) enum Placement<'a> {
     Play,
     Skip,
     /// It was due in this earlier position, so it is only compared with what was played there.
-    Compare(Game),
+    Compare(&'a Game),
 }
 
 impl Numbering {
@@ -32,6 +34,7 @@ impl Numbering {
 
     pub fn on_new_game(&mut self) {
         self.is_stale |= std::mem::take(&mut self.has_both_sides);
+        self.earlier = None;
     }
 
     /// Tells whether the moves for the game on the board have run out.
@@ -44,27 +47,29 @@ impl Numbering {
     }
 
     /// `read` gives the move's meaning in a position, if it is legal there.
-    pub fn place(&mut self, game: &Game, read: impl Fn(&Game) -> Option<String>) -> Placement {
+    pub fn place(&mut self, game: &Game, read: impl Fn(&Game) -> Option<String>) -> Placement<'_> {
         let Some(index) = self.next.filter(|_| !self.is_stale) else {
             return if self.is_stale { Placement::Skip } else { Placement::Play };
         };
         self.next = Some(index + 1);
         let (played, is_ours) = (game.moves().get(index), Side::BOTH[index % 2] == game.turn());
         if let Some(played) = played.filter(|_| index < 2) {
-            let meaning = read(&position_at(game, index));
+            let meaning = read(self.position_at(game, index));
             self.has_both_sides |= meaning.is_some_and(|text| !is_ours || text == *played);
         }
         match played {
-            Some(_) if self.has_both_sides => Placement::Compare(position_at(game, index)),
+            Some(_) if self.has_both_sides => Placement::Compare(self.position_at(game, index)),
             None if self.has_both_sides && !is_ours => Placement::Skip,
             _ => Placement::Play,
         }
     }
-}
 
-/// The game after its first `count` moves.
-fn position_at(game: &Game, count: usize) -> Game {
-    let mut earlier = Game::new(game.kind());
-    game.moves().iter().take(count).for_each(|text| drop(earlier.play(text)));
-    earlier
+    /// The game after its first `count` moves.
+    fn position_at(&mut self, game: &Game, count: usize) -> &Game {
+        self.earlier.take_if(|earlier| earlier.moves().len() > count);
+        let earlier = self.earlier.get_or_insert_with(|| Game::new(game.kind()));
+        let missing = game.moves().iter().take(count).skip(earlier.moves().len());
+        missing.for_each(|text| drop(earlier.play(text)));
+        earlier
+    }
 }

@@ -1,8 +1,12 @@
 //! A line of input to moves and commands.
 
-use super::decode::{Line, MAX_LINE_BYTES, plain_forms};
-use super::movetext::Movetext;
-use super::tokens::{self, Token};
+mod movetext;
+mod tokens;
+
+pub(super) use movetext::Movetext;
+use tokens::Token;
+
+use super::decode::{Line, plain_forms};
 use crate::app::session::Special;
 use crate::app::text::shorten;
 use crate::game::Kind;
@@ -68,8 +72,8 @@ impl Vocabulary {
     pub(super) fn parse_next(&self, movetext: &mut Movetext, line: &Line) -> Vec<Entry> {
         let text = match line {
             Line::Text(text) => text,
-            Line::TooLong(start) => {
-                return vec![bad(start, format!("a line may have at most {MAX_LINE_BYTES} bytes"))];
+            Line::TooLong { start, limit } => {
+                return vec![bad(start, format!("a line may have at most {limit} bytes"))];
             }
         };
         if !self.passes_text_on
@@ -109,7 +113,7 @@ impl Vocabulary {
         entries.filter(|entry| *entry != Entry::Annotation).collect()
     }
 
-    pub(super) fn command(&self, word: &str, is_alone: bool) -> Option<Entry> {
+    fn command(&self, word: &str, is_alone: bool) -> Option<Entry> {
         Some(match word.to_ascii_lowercase().as_str() {
             "resign" | "r" => Entry::Resign,
             "quit" | "q" | "exit" => Entry::Quit,
