@@ -106,12 +106,9 @@ fn greeting(config: &MeetConfig, command: &str, via: Option<&Endpoint>) -> Strin
     let near = if config.stays_on_machine { "on this machine" } else { "on this network" };
     let far = via.map(|via| format!(" and through {}", escape(&via.host))).unwrap_or_default();
     let looking = format!("Looking for the other player {near}{far}.");
+    let promise = "After a crash, the same code brings the game back, from any address.";
     match config.made_the_code {
-        true => format!(
-            "The other player types: {command}\n\
-             After a crash, that command brings either of you back to the game, from any address.\n\
-             {looking}"
-        ),
-        false => looking,
+        true => format!("The other player types: {command}\n{promise}\n{looking}"),
+        false => format!("{looking}\n{promise}"),
     }
 }

@@ -20,7 +20,6 @@ use crate::link::wire::{Datagram, Malformed};
 use crate::link::{Link, Reason, Transmit};
 use crate::{Time, earliest};
 
-const KEY_LABEL: &[u8] = b"t3 meet probe";
 /// A datagram that finds no room is as good as lost.
 const MAX_QUEUED: usize = 1024;
 
@@ -61,7 +60,7 @@ impl Meeting {
             own_addresses: Vec::new(),
             rng,
             seat: Membership::new(now, config.room, token, config.servers.clone()),
-            partners: Partners::new(now, config.room, id),
+            partners: Partners::new(now, &config, id),
             waiting: Some(Waiting::new(now, &config)),
             reporter: Reporter::default(),
             outgoing: VecDeque::new(),
@@ -136,7 +135,7 @@ impl Meeting {
     }
 
     fn handle_probe(&mut self, now: Time, via: Via, probe: &RouteProbe) {
-        let Some(partner) = self.partners.mention(now, probe.from) else { return };
+        let Some(partner) = self.partners.mention_by_probe(now, probe.from) else { return };
         let was_found = partner.found_at().is_some();
         let answer = partner.on_probe(now, via, probe, &mut self.rng);
         if let Some(address) = partner.direct_address(now) {
@@ -213,9 +212,9 @@ impl Meeting {
     /// Call this after every input. It tells the link whom to call, and learns whom it has met.
     pub fn update(&mut self, now: Time, link: &mut Link) -> Option<GiveUp> {
         self.now = now;
-        if self.partners.connect(now, link.peer(), link.shared_key(KEY_LABEL)) {
+        if self.partners.follow(now, link) {
             self.reporter.path = None;
-            self.waiting = link.peer().is_none().then(|| Waiting::new(now, &self.config));
+            self.waiting = link.peer().is_none().then(|| Waiting::again(now, &self.config));
         }
         self.partners.forget_stale(now);
         if let Some(peer) = self.partners.connected() {
@@ -250,7 +249,7 @@ impl Meeting {
     /// Gives up the seat at the server. Nothing is probed after this.
     pub fn leave(&mut self) {
         self.outgoing.extend(self.seat.take().map(Membership::leave));
-        (self.partners, self.waiting) = (Partners::new(self.now, self.config.room, self.id), None);
+        (self.partners, self.waiting) = (Partners::new(self.now, &self.config, self.id), None);
     }
 
     pub fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {

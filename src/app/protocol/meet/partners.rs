@@ -3,28 +3,35 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use super::client::MeetConfig;
 use super::partner::Partner;
 use super::route::Via;
 use super::wire::{PlayerId, RouteProbe};
 use crate::Time;
+use crate::link::Link;
 
+const KEY_LABEL: &[u8] = b"t3 meet probe";
 const MAX_PARTNERS: usize = 16;
 /// Longer than the gap between two rosters, or between two DNS-SD queries.
 const FORGET_AFTER: Duration = Duration::from_secs(30);
+/// A player whose probe is the first news of it had heard of us a little before.
+const HEAD_START_OF_A_PROBE: Duration = Duration::from_millis(250);
 
 #[derive(Debug, Clone)]
 pub(super) struct Partners {
-    started: Time,
+    /// `None` on the side that made the code, which counts as the first to come.
+    started: Option<Time>,
     room: u32,
     our_id: PlayerId,
     list: Vec<Partner>,
-    /// The link's peer, and the key of that connection.
-    connection: Option<(SocketAddr, [u8; 32])>,
+    /// The link's peer, and the id of that connection.
+    connection: Option<(SocketAddr, u32)>,
 }
 
 impl Partners {
-    pub fn new(now: Time, room: u32, our_id: PlayerId) -> Self {
-        Self { started: now, room, our_id, list: Vec::new(), connection: None }
+    pub fn new(now: Time, config: &MeetConfig, our_id: PlayerId) -> Self {
+        let started = (!config.made_the_code).then_some(now);
+        Self { started, room: config.room, our_id, list: Vec::new(), connection: None }
     }
 
     pub fn all(&self) -> &[Partner] {
@@ -72,12 +79,17 @@ impl Partners {
         Some(partner)
     }
 
+    pub fn mention_by_probe(&mut self, now: Time, id: PlayerId) -> Option<&mut Partner> {
+        self.mention(now.saturating_sub(HEAD_START_OF_A_PROBE), id)
+    }
+
     fn first_probe(&self, now: Time, to: PlayerId) -> RouteProbe {
+        let waited = self.started.map_or(Duration::MAX, |started| now.saturating_sub(started));
         RouteProbe {
             room: self.room,
             from: self.our_id,
             to,
-            waited_ms: now.saturating_sub(self.started).as_millis().try_into().unwrap_or(u32::MAX),
+            waited_ms: waited.as_millis().try_into().unwrap_or(u32::MAX),
             challenge: 0,
             echo: 0,
             addresses: Vec::new(),
@@ -102,12 +114,14 @@ impl Partners {
     }
 
     /// Follows the link's connection, and tells whether it has changed.
-    pub fn connect(&mut self, now: Time, peer: Option<SocketAddr>, key: Option<[u8; 32]>) -> bool {
-        if std::mem::replace(&mut self.connection, peer.zip(key)) == self.connection {
+    pub fn follow(&mut self, now: Time, link: &Link) -> bool {
+        let connection = link.peer().zip(link.connection_id());
+        if std::mem::replace(&mut self.connection, connection) == connection {
             return false;
         }
         for partner in &mut self.list {
-            partner.set_key(now, key.filter(|_| partner.link_address == peer));
+            let is_peer = partner.link_address == link.peer();
+            partner.set_key(now, link.shared_key(KEY_LABEL).filter(|_| is_peer));
         }
         true
     }

@@ -12,6 +12,9 @@ const KEEPALIVE: Duration = Duration::from_secs(2);
 /// A route is in doubt when a keepalive has gone unanswered this long, and dead after the second.
 const DOUBTED_AFTER: Duration = Duration::from_millis(500);
 const DEAD_AFTER: Duration = Duration::from_secs(3);
+/// A route that has never answered is probed rarely after this long.
+const UNLIKELY_AFTER: Duration = Duration::from_secs(30);
+const UNLIKELY_GAP: Duration = Duration::from_secs(10);
 /// The time to an answer includes any outage, so no more than this counts as a round trip.
 const LONGEST_ROUND_TRIP: Duration = Duration::from_secs(10);
 
@@ -65,7 +68,10 @@ impl Route {
             since: now,
             repeat_at: now,
         });
-        question.repeat_at = now + retry_gap(now.saturating_sub(question.since));
+        let unanswered_for = now.saturating_sub(question.since);
+        let is_unlikely = self.answered_at.is_none() && unanswered_for >= UNLIKELY_AFTER;
+        question.repeat_at =
+            now + if is_unlikely { UNLIKELY_GAP } else { retry_gap(unanswered_for) };
         question.challenge
     }
 

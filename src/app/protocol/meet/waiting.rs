@@ -43,6 +43,11 @@ impl Waiting {
         }
     }
 
+    /// For the wait that goes on after a newcomer was turned away. The code has been shown to work.
+    pub fn again(now: Time, config: &MeetConfig) -> Self {
+        Self { advise_at: None, may_be_refused: false, ..Self::new(now, config) }
+    }
+
     /// When to leave because a player who was here first has refused us, and why it did.
     fn refused(&self, partners: &[Partner]) -> Option<(Time, Reason)> {
         let earlier = partners.iter().filter(|partner| self.may_be_refused && partner.came_first());

@@ -53,7 +53,8 @@ pub struct RouteProbe {
     pub room: u32,
     pub from: PlayerId,
     pub to: PlayerId,
-    /// How long the sender had run when it first heard of the receiver.
+    /// How long the sender had run when it first heard of the receiver. The side that made the
+    /// code gives the largest number.
     pub waited_ms: u32,
     /// To be echoed, unless it is 0.
     pub challenge: u64,

@@ -56,6 +56,7 @@ impl DatagramProtocol for MeetingPeer {
 
     fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
         if let Some((from, bytes)) = self.meeting.handle_datagram(now, from, bytes) {
+            self.peer.set_newcomer(self.meeting.is_newcomer_to(from));
             self.peer.handle_datagram(now, from, bytes);
         }
         self.update(now);
@@ -97,6 +98,14 @@ impl Protocol for MeetingPeer {
 
     fn stats(&self) -> Stats {
         self.peer.stats()
+    }
+
+    fn stop_waiting(&mut self) {
+        self.peer.stop_waiting();
+    }
+
+    fn snapshot(&self) -> Option<Vec<u8>> {
+        self.peer.snapshot()
     }
 
     fn exit(&self) -> Option<Exit> {
@@ -147,7 +156,7 @@ impl MeetChannel {
             None => "our own announcement does not come back".into(),
         };
         Some(format!(
-            "Multicast is blocked here ({cause}), so nobody can be found on this network.\n\
+            "Multicast is blocked here ({cause}), so players on this network may not be found.\n\
              Let UDP port 5353 through the firewall, or use --via SERVER on both sides."
         ))
     }
@@ -163,9 +172,9 @@ impl Channel for MeetChannel {
     }
 
     fn receive(&mut self, now: Time, is_backed_up: bool) -> bool {
+        let has_more = self.game.receive(now, is_backed_up);
         let meeting = &mut self.game.peer.meeting;
-        let has_more = self.discovery.receive(now, |id, at| meeting.add_addresses(now, id, at));
-        self.game.receive(now, is_backed_up) | has_more
+        self.discovery.receive(now, |id, at| meeting.add_addresses(now, id, at)) | has_more
     }
 
     fn transmit(&mut self, now: Time) -> Result<(), Failure> {
