@@ -65,7 +65,11 @@ pub fn udp_socket(ip: &str, port: u16) -> UdpSocket {
 
 pub fn command(arguments: &str) -> Command {
     let mut command = Command::new(BINARY);
-    command.args(arguments.split_whitespace()).env_remove("T3_SECRET").env_remove("RUST_LOG");
+    command
+        .args(arguments.split_whitespace())
+        .env_remove("T3_SECRET")
+        .env_remove("T3_VIA")
+        .env_remove("RUST_LOG");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }

@@ -7,6 +7,7 @@ mod harness;
 mod input;
 mod join;
 mod lab;
+mod meet;
 mod peers;
 mod relay;
 mod save;

@@ -5,6 +5,7 @@ mod chess;
 mod clocks;
 mod crossing;
 mod manners;
+mod meet;
 mod misbehaving;
 mod newcomers;
 mod recovery;
