@@ -1,6 +1,7 @@
 //! The lab's protocol: tic-tac-toe in bare UDP datagrams, with no acknowledgements.
 
 pub mod advice;
+pub mod checks;
 mod client;
 mod inspector;
 mod server;

@@ -1,0 +1,91 @@
+//! A network of its own for one check, with nothing but loopback. Only Linux has these.
+
+use std::io;
+use std::process::Stdio;
+
+use super::own_command;
+
+/// `t3` with this argument tries to enter a namespace, and its status tells whether it could.
+pub const PROBE_ARGUMENT: &str = "--internal-check-probe";
+
+/// A system may refuse at any step, and there is no way back, so another process tries it.
+pub fn is_available() -> bool {
+    let status = own_command(PROBE_ARGUMENT).stdin(Stdio::null()).stderr(Stdio::null()).status();
+    status.is_ok_and(|status| status.success())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn enter() -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Moves this process, which must have one thread, and all that it starts from now on.
+#[cfg(target_os = "linux")]
+pub fn enter() -> io::Result<()> {
+    use rustix::process::{getegid, geteuid};
+    use rustix::thread::UnshareFlags;
+
+    // It is deprecated because it is unsound with the flag FILES, which is not used here.
+    #[allow(deprecated)]
+    let unshare = rustix::thread::unshare;
+    if unshare(UnshareFlags::NEWNET).is_err() {
+        // An ordinary user needs a user namespace too, and keeps the same ids inside it.
+        let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+        unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)?;
+        std::fs::write("/proc/self/setgroups", "deny")?;
+        std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    }
+    loopback::bring_up()
+}
+
+/// What `ip` would do, in the messages of rtnetlink(7).
+#[cfg(target_os = "linux")]
+mod loopback {
+    use std::fs::File;
+    use std::io::{self, Read, Write};
+
+    use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
+
+    const RTM_NEWLINK: u16 = 16;
+    const RTM_NEWADDR: u16 = 20;
+    const REQUEST_AND_ACK: u16 = 0x1 | 0x4;
+    const HEADER_BYTES: usize = 16;
+    const LOOPBACK_INDEX: u32 = 1;
+    const IFF_UP: u32 = 1;
+    const AF_INET: u8 = 2;
+    const RT_SCOPE_HOST: u8 = 254;
+    const IFA_LOCAL: u16 = 2;
+
+    pub fn bring_up() -> io::Result<()> {
+        let socket =
+            socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None);
+        let mut kernel = File::from(socket?);
+        let link = [0, LOOPBACK_INDEX, IFF_UP, IFF_UP].map(u32::to_ne_bytes).concat();
+        request(&mut kernel, RTM_NEWLINK, &link)?;
+
+        // With only 127.0.0.1, `getaddrinfo` and AI_ADDRCONFIG decide that there is no IPv4.
+        let mut address = vec![AF_INET, 8, 0, RT_SCOPE_HOST];
+        address.extend(LOOPBACK_INDEX.to_ne_bytes());
+        address.extend([8, IFA_LOCAL].map(u16::to_ne_bytes).concat());
+        address.extend([127, 0, 0, 2]);
+        request(&mut kernel, RTM_NEWADDR, &address)
+    }
+
+    fn request(kernel: &mut File, kind: u16, body: &[u8]) -> io::Result<()> {
+        let mut message = ((HEADER_BYTES + body.len()) as u32).to_ne_bytes().to_vec();
+        message.extend([kind, REQUEST_AND_ACK].map(u16::to_ne_bytes).concat());
+        message.resize(HEADER_BYTES, 0);
+        message.extend(body);
+        kernel.write_all(&message)?;
+
+        // The reply is a header and then an error number, negated.
+        let mut reply = [0; HEADER_BYTES + 4];
+        kernel.read_exact(&mut reply)?;
+        let [.., a, b, c, d] = reply;
+        match i32::from_ne_bytes([a, b, c, d]) {
+            0 => Ok(()),
+            error => Err(io::Error::from_raw_os_error(-error)),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Finds tic-tac-toe boards in a program's output, however they are drawn.
+//!
+//! Frames, labels and empty squares differ from program to program, so only the marks are read. A
+//! board is shown if its marks stand next to each other in reading order, such as `xxoox`.
+
+use std::collections::BTreeSet;
+
+use super::{Mismatch, Progress};
+
+/// The marks in prompts could add up to a shorter board by chance.
+const CONVINCING_MOVES: usize = 5;
+/// The squares in the order in which a board may list them.
+const LAYOUTS: [&str; 3] =
+    ["A1 A2 A3 B1 B2 B3 C1 C2 C3", "A1 B1 C1 A2 B2 C2 A3 B3 C3", "C1 C2 C3 B1 B2 B3 A1 A2 A3"];
+const X_FIRST: [char; 2] = ['x', 'o'];
+const O_FIRST: [char; 2] = ['o', 'x'];
+const UNREADABLE: &str = "t3 cannot read this program's boards, so look at them with -v";
+
+fn mark(c: char) -> Option<char> {
+    match c {
+        'x' | 'X' | '×' | '✕' | '✖' | '✗' | '❌' => Some('x'),
+        'o' | 'O' | '○' | '◯' | '⭕' => Some('o'),
+        _ => None,
+    }
+}
+
+fn is_word(token: &str) -> bool {
+    token.chars().filter(|c| c.is_alphabetic()).count() >= 2
+        && token.chars().any(|c| c.is_alphabetic() && mark(c).is_none())
+}
+
+/// The marks in the text, without the letters of its words.
+fn marks_outside_words(text: &str) -> String {
+    let tokens = text.split(|c: char| !c.is_alphabetic() && mark(c).is_none());
+    tokens.filter(|token| !is_word(token)).flat_map(str::chars).filter_map(mark).collect()
+}
+
+fn marks_of(moves: &[&str], layout: &str, marks: [char; 2]) -> String {
+    let turn_of = |square| moves.iter().position(|&played| played == square);
+    layout.split(' ').filter_map(turn_of).map(|turn| marks[turn % 2]).collect()
+}
+
+/// For each count of moves, from the last down to 1, whether that board is in the stream.
+fn boards_shown(mut stream: &str, moves: &[&str], layout: &str, marks: [char; 2]) -> Vec<bool> {
+    let find = |count| {
+        let found = stream.rfind(&marks_of(&moves[..count], layout, marks));
+        found.inspect(|&start| stream = &stream[..start]).is_some()
+    };
+    (1..=moves.len()).rev().map(find).collect()
+}
+
+fn convincing(shown: &[bool]) -> usize {
+    shown.iter().rev().skip(CONVINCING_MOVES - 1).filter(|&&is_shown| is_shown).count()
+}
+
+/// The layout that explains most of the stream.
+fn best_reading(stream: &str, moves: &[&str], marks: [char; 2]) -> Vec<bool> {
+    let readings = LAYOUTS.iter().rev().map(|layout| boards_shown(stream, moves, layout, marks));
+    readings.max_by_key(|shown| convincing(shown)).unwrap_or_default()
+}
+
+/// A board changes with each move, so in any notation it makes several different lines like these.
+fn may_hold_boards(text: &str) -> bool {
+    let may_be_a_row = |line: &&str| {
+        let (words, others): (Vec<_>, Vec<_>) = line.split_whitespace().partition(|t| is_word(t));
+        words.is_empty()
+            || others.len() >= 3
+            || others.iter().any(|token| token.chars().count() >= 5)
+            || BTreeSet::from_iter(&words).len() < words.len()
+    };
+    BTreeSet::from_iter(text.lines().filter(may_be_a_row)).len() >= 4
+}
+
+/// Is the board after the last of `moves` in the text?
+pub fn shows_position(text: &str, moves: &[&str]) -> bool {
+    marks_outside_words(text).contains(&marks_of(moves, LAYOUTS[0], X_FIRST))
+}
+
+/// Is the board after each of `moves` in the text? Either side may be drawn as x.
+pub fn shows_each_move(text: &str, moves: &[&str]) -> Progress {
+    let read = |stream: &str| [O_FIRST, X_FIRST].map(|marks| best_reading(stream, moves, marks));
+    let readings = read(&marks_outside_words(text));
+    // A row that runs straight into a word is still a row.
+    let with_words = read(&text.chars().filter_map(mark).collect::<String>());
+    if readings.iter().chain(&with_words).any(|shown| !shown.contains(&false)) {
+        return Progress::Done;
+    }
+    let shown = readings.into_iter().max_by_key(|shown| convincing(shown)).unwrap_or_default();
+    let number = moves.len() - shown.iter().position(|is_shown| !is_shown).unwrap_or(0);
+    let expected = format!("the board after move {number}, {}", moves[number - 1]);
+    if convincing(&shown) >= 2 {
+        Progress::Waiting(Mismatch::new(expected, "boards for other moves, but not for that one"))
+    } else if may_hold_boards(text) {
+        Progress::Unclear(UNREADABLE.into())
+    } else {
+        Progress::Waiting(Mismatch::new("the board after each move", "no board at all"))
+    }
+}
+
+/// Do the boards in the text give x to the side that moved first?
+pub fn shows_x_first(text: &str, moves: &[&str]) -> Progress {
+    let stream = marks_outside_words(text);
+    match [X_FIRST, O_FIRST].map(|marks| convincing(&best_reading(&stream, moves, marks))) {
+        [right, swapped] if right >= 2 && right > swapped => Progress::Done,
+        [right, swapped] if swapped >= right + 2 => Progress::Waiting(Mismatch::new(
+            "x on the acceptor's squares, and o on the inviter's",
+            "a board with x and o swapped",
+        )),
+        _ => Progress::Unclear(UNREADABLE.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::games::{DRAW, LONG_WIN};
+    use super::*;
+
+    /// Draws the boards that `is_shown` picks. `style` has a `?` for each square.
+    fn console(
+        moves: &[&str],
+        style: &str,
+        cells: [&str; 3],
+        is_shown: fn(usize) -> bool,
+    ) -> String {
+        let draw = |count: usize| {
+            let cell =
+                |square| moves[..count].iter().position(|&m| m == square).map_or(2, |n| n % 2);
+            let squares = LAYOUTS[0].split(' ');
+            squares.fold(style.into(), |text: String, s| text.replacen('?', cells[cell(s)], 1))
+        };
+        let turn = |count| {
+            let board = if is_shown(count) { draw(count) } else { String::new() };
+            format!("Your opponent (o) moved to B2\n{board}Enter your move (x): \n")
+        };
+        (1..=moves.len()).map(turn).collect()
+    }
+
+    const STYLES: [&str; 5] = [
+        "???\n???\n???\n",
+        "  1 2 3\nA|?|?|?\n +-+-+-\nB|?|?|?\n +-+-+-\nC|?|?|?\n",
+        "Board: ???/???/???\n",
+        "top row [?][?][?]\nmiddle row [?][?][?]\nbottom row [?][?][?]\n",
+        "? ? ?\n? ? ?\n? ? ?",
+    ];
+
+    #[test]
+    fn a_board_is_found_in_any_frame_and_with_any_empty_square() {
+        for (style, moves) in STYLES.iter().flat_map(|s| [(s, &DRAW[..]), (s, &LONG_WIN)]) {
+            for cells in [["x", "o", "."], ["X", "O", " "], ["❌", "⭕", "5"], ["o", "x", "_"]] {
+                let text = console(moves, style, cells, |_| true);
+                assert_eq!(shows_each_move(&text, moves), Progress::Done, "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_missing_board_is_named() {
+        let missing = |moves: &[&str], style, is_shown| match shows_each_move(
+            &console(moves, style, ["x", "o", "."], is_shown),
+            moves,
+        ) {
+            Progress::Waiting(mismatch) => mismatch.expected,
+            other => format!("{other:?}"),
+        };
+        for style in &STYLES[..4] {
+            assert_eq!(missing(&DRAW, style, |n| n < 9), "the board after move 9, B3");
+            assert_eq!(missing(&LONG_WIN, style, |n| n < 7), "the board after move 7, B2");
+            assert_eq!(missing(&DRAW, style, |n| n % 2 == 1), "the board after move 8, C2");
+            assert_eq!(missing(&DRAW, style, |_| false), "the board after each move");
+        }
+    }
+
+    #[test]
+    fn unknown_marks_are_never_held_against_a_program() {
+        for cells in [["#", "@", "."], ["1", "2", "0"], ["X", "0", "-"], ["me ", "you ", "free "]] {
+            for style in STYLES {
+                let text = console(&DRAW, style, cells, |_| true);
+                assert!(matches!(shows_each_move(&text, &DRAW), Progress::Unclear(_)), "{text}");
+                assert!(matches!(shows_x_first(&text, &DRAW), Progress::Unclear(_)), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn swapped_marks_are_told_from_right_ones() {
+        let judge = |cells| shows_x_first(&console(&DRAW, STYLES[1], cells, |n| n < 9), &DRAW);
+        assert_eq!(judge(["X", "O", " "]), Progress::Done);
+        assert!(matches!(judge(["O", "X", " "]), Progress::Waiting(_)));
+    }
+}

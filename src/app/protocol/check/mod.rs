@@ -1,0 +1,39 @@
+//! What `t3 check` knows about judging a program, whatever protocol the program speaks.
+//!
+//! A [`Check`] is one requirement, and some [`Script`]s that test it. Each script starts the
+//! program afresh, and plays its user and its opponent. One runner plays every script, and touches
+//! no process or socket itself. The checks are beside their protocols, in `checks`.
+
+pub mod board;
+pub mod console;
+pub mod games;
+pub mod grade;
+mod patience;
+mod runner;
+mod script;
+mod traffic;
+
+pub use grade::{Breach, CheckResult, Findings};
+pub use patience::{Activity, Sample};
+pub use runner::{Finding, Run};
+pub use script::{Mismatch, Opponent, PortPlan, Progress, Script, Step};
+pub use traffic::{Observation, Operation, Ports, SocketId, Termination, Traffic};
+
+/// The checks for one protocol.
+#[derive(Debug)]
+pub struct Dialect {
+    pub name: &'static str,
+    pub checks: &'static [Check],
+    /// If so, two runs cannot share a network.
+    pub has_fixed_ports: bool,
+}
+
+#[derive(Debug)]
+pub struct Check {
+    pub id: &'static str,
+    /// What a correct program does, as in "sends one invitation".
+    pub requirement: &'static str,
+    pub scripts: fn() -> Scripts,
+}
+
+pub type Scripts = Vec<Box<dyn Run>>;

@@ -1,0 +1,93 @@
+//! The parts that the lab's scripts share: starting the program, and ordinary moves.
+
+use super::opponent::LabOpponent;
+use super::opponent::LabStep::{Send, Sends};
+use crate::app::protocol::check::Step::{Listens, Open, Reads, Settle, Start, Type, Wire};
+use crate::app::protocol::check::games::mover;
+use crate::app::protocol::check::{PortPlan, Ports, Script, SocketId};
+use crate::app::protocol::lab::Role;
+use crate::app::protocol::lab::wire::{ACCEPTOR_PORT, INVITE, INVITER_PORT};
+use crate::game::Side;
+
+pub type LabScript = Script<LabOpponent>;
+
+pub const ROLES: [Role; 2] = [Role::Accept, Role::Invite];
+pub const SWAPPED_PORTS: &str =
+    "the ports are wrong or swapped: the acceptor listens on 4097, and the inviter on 4096";
+pub const WRONG_TURN: &str = "the acceptor must move first, and the inviter must receive first";
+pub const NOT_SENT: &str = "it refuses a legal move, or sends it to the wrong port or address";
+const GAME_BROKE_OFF: &str = "it ends the game too early, or refuses a legal move";
+
+pub fn side(role: Role) -> Side {
+    if role == Role::Accept { Side::First } else { Side::Second }
+}
+
+pub fn ports(role: Role) -> PortPlan {
+    PortPlan::Fixed(match role {
+        Role::Accept => Ports { program: ACCEPTOR_PORT, opponent: INVITER_PORT },
+        Role::Invite => Ports { program: INVITER_PORT, opponent: ACCEPTOR_PORT },
+    })
+}
+
+/// Opens the opponent's ports. The program has not started yet.
+pub fn prepared(role: Role) -> LabScript {
+    let title = if role == Role::Accept { "as the acceptor" } else { "as the inviter" };
+    Script::new(title, ports(role)).then([Open(SocketId::Opponent), Open(SocketId::Temporary)])
+}
+
+impl LabScript {
+    pub fn start(self, role: Role) -> Self {
+        self.then([Start(format!("127.0.0.1 {}", role.word()))])
+    }
+
+    /// The opponent sends this, once the program is ready for it.
+    pub fn deliver(self, text: &'static str) -> Self {
+        self.then([Settle, Listens, Wire(Send(text))])
+    }
+
+    /// The user types this, once the program has had its say.
+    pub fn enter(self, text: &str) -> Self {
+        self.then([Settle, Type(text.into())])
+    }
+
+    /// Plays the move with this index, for whichever side has the turn.
+    pub fn play(self, role: Role, index: usize, square: &'static str) -> Self {
+        match mover(index) == side(role) {
+            true => self.enter(square).wire([Sends(square)]),
+            false => self.deliver(square),
+        }
+    }
+}
+
+/// The program has started, and the invitation has passed.
+pub fn invited(role: Role) -> LabScript {
+    let script = prepared(role).start(role);
+    match role {
+        Role::Accept => {
+            script.given(&["accepts"], SWAPPED_PORTS).then([Listens]).deliver(INVITE).then([Settle])
+        }
+        Role::Invite => script.given(&["invites"], SWAPPED_PORTS).wire([Sends(INVITE)]),
+    }
+}
+
+/// The program has read its first move of `opening`.
+pub fn first_move_typed(role: Role, opening: &[&'static str]) -> LabScript {
+    let script = invited(role).given(&["accepts", "invites", "first-move"], WRONG_TURN);
+    let script = if role == Role::Invite { script.deliver(opening[0]) } else { script };
+    script.enter(opening[side(role) as usize]).then([Reads])
+}
+
+/// These legal moves have been played.
+pub fn after(role: Role, moves: &[&'static str]) -> LabScript {
+    let first = side(role) as usize;
+    let Some(square) = moves.get(first) else {
+        let script = invited(role).given(&["accepts", "invites", "first-move"], WRONG_TURN);
+        return moves.iter().fold(script, |script, square| script.deliver(square)).then([Settle]);
+    };
+    let script = first_move_typed(role, moves)
+        .given(&["accepts", "first-move", "format"], NOT_SENT)
+        .wire([Sends(square)])
+        .given(&["accepts", "first-move", "format", "win"], GAME_BROKE_OFF);
+    let rest = moves.iter().enumerate().skip(first + 1);
+    rest.fold(script, |script, (index, square)| script.play(role, index, square))
+}

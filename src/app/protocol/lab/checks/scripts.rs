@@ -1,0 +1,274 @@
+//! The scripts of the lab's checks, in the order of the list.
+
+use std::time::Duration;
+
+use super::moves::{
+    LabScript, NOT_SENT, ROLES, SWAPPED_PORTS, WRONG_TURN, after, first_move_typed, invited, ports,
+    prepared, side,
+};
+use super::opponent::LabStep::{AllowInvitation, ForbidCopies, Send, Sends, WasExactly};
+use crate::app::protocol::check::Step::{
+    Exits, ForgetConsole, Listens, Open, Prints, Reads, Runs, Settle, Start, Wait,
+};
+use crate::app::protocol::check::console::{announces, has_no_stack_trace};
+use crate::app::protocol::check::games::{self, DRAW, LONG_WIN, OPENING};
+use crate::app::protocol::check::{Progress, Scripts, SocketId, board};
+use crate::app::protocol::lab::Role;
+use crate::app::protocol::lab::wire::INVITE;
+
+/// A program that repeats its datagrams is likely to do so every second.
+const TIME_FOR_A_COPY: Duration = Duration::from_millis(1200);
+/// For a datagram that must not come, where no later one can show that it did not.
+const MOMENT: Duration = Duration::from_millis(100);
+/// With too loose a test of the column, the first three land on other squares of a 3 by 3 array.
+const NO_SQUARES: [&str; 6] = ["A4", "A9", "B0", "A0", "D1", "C22"];
+const LOOSE_TEST: &str = "it must test for a row A to C, a column 1 to 3 and a length of 2";
+
+fn in_both_roles<S>(scripts: impl Fn(Role) -> S) -> Scripts
+where
+    S: IntoIterator<Item = LabScript>,
+{
+    ROLES.into_iter().flat_map(scripts).map(LabScript::build).collect()
+}
+
+/// The moves up to the program's first turn or, with `extra`, so many more.
+fn opening(role: Role, extra: usize) -> &'static [&'static str] {
+    &OPENING[..side(role) as usize + extra]
+}
+
+pub fn arguments() -> Scripts {
+    let cases = [
+        ("", "it reads argv before it has tested argc"),
+        ("127.0.0.1", "it reads argv[2] before it has tested argc"),
+        ("127.0.0.1 accept extra", "it must test that argc is exactly 3"),
+        ("127.0.0.1 play", "it takes any word that is not one role for the other role"),
+    ];
+    let script = |(arguments, cause): (&str, _)| {
+        // With no port held, a program that goes on cannot be stopped by a failed bind.
+        LabScript::new("with wrong arguments", ports(Role::Accept)).test(cause).then([
+            Start(arguments.into()),
+            Exits,
+            Prints(Box::new(has_no_stack_trace)),
+        ])
+    };
+    cases.map(script).map(LabScript::build).into()
+}
+
+pub fn port_in_use() -> Scripts {
+    let stems = "err,fail,unable,not,n't,in use,busy,taken,bind,port,socket";
+    let excuses = &["accepts", "invites", "first-move"];
+    in_both_roles(|role| {
+        let tries_that_port = match role {
+            Role::Accept => prepared(role).start(role).given(excuses, SWAPPED_PORTS),
+            Role::Invite => invited(role).given(excuses, SWAPPED_PORTS),
+        };
+        let finds_it_taken = prepared(role)
+            .then([Open(SocketId::Obstacle)])
+            .wire([AllowInvitation])
+            .start(role)
+            .note("started it while another socket had its port")
+            .test("it ignores the result of opening its port")
+            .then([Exits])
+            .test_detail("it exits without printing the error")
+            .then([Prints(Box::new(move |text| announces(text, "its port is in use", stems)))]);
+        [tries_that_port.then([Listens]), finds_it_taken]
+    })
+}
+
+pub fn invites() -> Scripts {
+    let stems = "invit,sent,send,challeng,request,asked,offer";
+    let script = prepared(Role::Invite)
+        .start(Role::Invite)
+        .test(SWAPPED_PORTS)
+        .wire([Sends(INVITE)])
+        .test_detail("the invitation is sent in a loop, and a second one ends a strict program")
+        .wire([WasExactly(INVITE), ForbidCopies])
+        .then([Settle, Wait(TIME_FOR_A_COPY)])
+        // A message with no newline stays in the program's buffer until it prints more.
+        .wire([Send(OPENING[0])])
+        .test_detail("it prints nothing after sending the invitation")
+        .note("received its invitation")
+        .then([Prints(Box::new(move |text| announces(text, "it sent the invitation", stems)))]);
+    vec![script.build()]
+}
+
+pub fn accepts() -> Scripts {
+    let stems = "invit,receiv,reciev,accept,connect,challeng,request,arrived,joined,got ";
+    let listening =
+        || prepared(Role::Accept).start(Role::Accept).test(SWAPPED_PORTS).then([Listens]);
+    let waits = listening()
+        .test("it starts the game before any invitation has come")
+        .enter(OPENING[0])
+        .then([Settle, Wait(MOMENT)]);
+    let says_so = listening()
+        .then([Settle, ForgetConsole])
+        .test(
+            "it answers the invitation, or does not know it: \"invite\" needs a buffer of 7 bytes",
+        )
+        .deliver(INVITE)
+        .then([Settle, Wait(MOMENT), Runs])
+        .test_detail("it prints nothing after receiving the invitation")
+        .then([Prints(Box::new(move |text| announces(text, "the invitation came", stems)))]);
+    vec![waits.build(), says_so.build()]
+}
+
+pub fn wrong_invitation() -> Scripts {
+    let script = |text| {
+        prepared(Role::Accept)
+            .start(Role::Accept)
+            .given(&["accepts"], SWAPPED_PORTS)
+            .then([Listens])
+            .deliver(text)
+            .test("it does not compare the first datagram with \"invite\", or does not exit then")
+            .then([Exits])
+    };
+    ["hello", "B2"].map(script).map(LabScript::build).into()
+}
+
+pub fn first_move() -> Scripts {
+    let waits = invited(Role::Invite).test(WRONG_TURN).enter("B2").then([Settle, Wait(MOMENT)]);
+    let moves = |role| {
+        let script = match role {
+            Role::Accept => invited(role).given(&["accepts"], WRONG_TURN),
+            Role::Invite => invited(role).test(SWAPPED_PORTS).deliver(OPENING[0]).test(WRONG_TURN),
+        };
+        let square = OPENING[side(role) as usize];
+        script.enter(square).then([Reads]).given(&["format"], NOT_SENT).wire([Sends(square)])
+    };
+    [waits, moves(Role::Accept), moves(Role::Invite)].map(LabScript::build).into()
+}
+
+pub fn format() -> Scripts {
+    in_both_roles(|role| {
+        let first = side(role) as usize;
+        let [square, reply, next] = [0, 1, 2].map(|offset| DRAW[first + offset]);
+        let script = first_move_typed(role, &DRAW)
+            .test(NOT_SENT)
+            .wire([Sends(square)])
+            .test_detail("the move is sent twice, and a second copy ends a strict program")
+            .wire([WasExactly(square), ForbidCopies])
+            .then([Settle, Wait(if role == Role::Accept { TIME_FOR_A_COPY } else { MOMENT })])
+            .given(&["accepts", "first-move"], "it stops after a legal move, or answers it")
+            .deliver(reply)
+            .enter(next)
+            .wire([Sends(next), WasExactly(next)]);
+        [script]
+    })
+}
+
+/// Types each of `wrong`, and then a legal move. If that move is the first datagram to come, the
+/// program sent nothing for the others and did ask again.
+fn asks_again(script: LabScript, wrong: &[&str], legal: &'static str) -> LabScript {
+    let refuse = |script: LabScript, text: &&str| script.enter(text).then([Settle, Runs]);
+    wrong.iter().fold(script, refuse).enter(legal).wire([Sends(legal)])
+}
+
+/// Played alone, it tells a program that cannot move at all from one that does not ask again.
+fn plays(role: Role, extra: usize) -> LabScript {
+    after(role, opening(role, extra))
+}
+
+pub fn typed_malformed() -> Scripts {
+    in_both_roles(|role| {
+        let script = plays(role, 0).test(LOOSE_TEST);
+        [plays(role, 1), asks_again(script, &NO_SQUARES, "B2")]
+    })
+}
+
+pub fn typed_taken() -> Scripts {
+    in_both_roles(|role| {
+        let cause = "it must test that the square is free and, if not, go back to the prompt";
+        let taken = opening(role, 2);
+        let script = after(role, taken).then([Settle, Runs]).test(cause);
+        [plays(role, 3), asks_again(script, taken, OPENING[taken.len()])]
+    })
+}
+
+/// After `moves`, the opponent sends `text` in place of a legal move.
+fn exits_on(role: Role, moves: usize, text: &'static str, cause: &'static str) -> LabScript {
+    let script = after(role, &OPENING[..moves]).deliver(text);
+    script.test(cause).then([Exits])
+}
+
+pub fn received_malformed() -> Scripts {
+    let cause = "it must exit unless the move has a row A to C, a column 1 to 3 and a length of 2";
+    in_both_roles(|role| {
+        NO_SQUARES.map(|text| exits_on(role, 1 - side(role) as usize, text, cause))
+    })
+}
+
+pub fn received_taken() -> Scripts {
+    let cause = "it must test that the other side's square is free, and exit if not";
+    in_both_roles(|role| {
+        let moves = 3 - side(role) as usize;
+        [OPENING[1], OPENING[0]].map(|taken| exits_on(role, moves, taken, cause))
+    })
+}
+
+pub fn win() -> Scripts {
+    in_both_roles(|role| {
+        games::wins(side(role)).map(move |moves| {
+            let last = moves.len() - 1;
+            after(role, &moves[..last])
+                .then([Settle, Runs])
+                .test("it must send the winning move before it ends the game")
+                .play(role, last, moves[last])
+                .test_detail("it does not find this line, or does not leave its loop after a win")
+                .note(format!("played {}", moves.join(" ")))
+                .then([Exits])
+        })
+    })
+}
+
+pub fn loss() -> Scripts {
+    in_both_roles(|role| {
+        games::wins(side(role).other()).map(move |moves| {
+            after(role, &moves)
+                .test_detail("it does not look for this line after the other side's move")
+                // A program that missed its loss now sends a move.
+                .enter(games::free_square(&moves).unwrap_or_default())
+                .note(format!("played {}", moves.join(" ")))
+                .then([Exits])
+        })
+    })
+}
+
+pub fn draw() -> Scripts {
+    in_both_roles(|role| {
+        let script = after(role, &DRAW[..7])
+            .test("it must send the ninth move, and count the moves of both sides up to nine")
+            .play(role, 7, DRAW[7])
+            .play(role, 8, DRAW[8])
+            .note(format!("played {}", DRAW.join(" ")))
+            .then([Exits]);
+        [script]
+    })
+}
+
+/// Plays a game, and then judges all that the program printed.
+fn shown(
+    role: Role,
+    moves: &'static [&'static str],
+    cause: &'static str,
+    judge: fn(&str, &[&str]) -> Progress,
+) -> LabScript {
+    let script =
+        after(role, &moves[..6]).given(&["accepts", "first-move", "win", "draw"], NOT_SENT);
+    (6..moves.len())
+        .fold(script, |script, index| script.play(role, index, moves[index]))
+        .test_detail(cause)
+        .note(format!("played {}", moves.join(" ")))
+        .then([Prints(Box::new(move |text| judge(text, moves)))])
+}
+
+pub fn board() -> Scripts {
+    let cause = "the board must be shown after each side's move is added, before the game ends";
+    in_both_roles(|role| {
+        [&DRAW[..], &LONG_WIN].map(|m| shown(role, m, cause, board::shows_each_move))
+    })
+}
+
+pub fn marks() -> Scripts {
+    let cause = "the two letters are the wrong way round for this role";
+    in_both_roles(|role| [shown(role, &DRAW, cause, board::shows_x_first)])
+}
