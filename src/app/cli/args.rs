@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
+use super::check::CheckArgs;
 use super::join::JoinArgs;
 use super::meet::MeetArgs;
 use super::options::{Display, FaultFlags, Playing, Secrecy};
@@ -61,6 +62,8 @@ pub enum Mode {
     Serve(ServeArgs),
     /// Play through a TCP referee
     Join(JoinArgs),
+    /// Test a student's program, or a whole class's
+    Check(CheckArgs),
     /// Put faults in front of any UDP program
     Relay(RelayArgs),
     /// Print completions for a shell

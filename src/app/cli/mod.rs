@@ -1,6 +1,7 @@
 //! From flags to a configuration, and from the outcome to an exit status.
 
 mod args;
+mod check;
 mod hint;
 mod join;
 mod lab;
@@ -40,7 +41,11 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<Exit, Failure> {
-    let cli = Cli::parse_from(typos::mend(std::env::args_os().collect())?);
+    let arguments = Vec::from_iter(std::env::args_os());
+    if let Some(outcome) = check::run_hidden(&arguments) {
+        return outcome;
+    }
+    let cli = Cli::parse_from(typos::mend(arguments)?);
     logger::init(cli.verbose);
     match cli.command {
         None if cli.call.compat || cli.call.role.is_some() => {
@@ -55,6 +60,7 @@ fn run() -> Result<Exit, Failure> {
         Some(Mode::Meet(args)) => meet::play(&args),
         Some(Mode::Solo(solo)) => peer::solo(&solo),
         Some(Mode::Join(args)) => join::play(&args),
+        Some(Mode::Check(args)) => check::run(&args, cli.verbose > 0),
         Some(Mode::Serve(serve)) => serve::run(&serve).map(|()| Exit::Result),
         Some(Mode::Relay(relay)) => relay::run(&relay).map(|()| Exit::Result),
         Some(Mode::Completions { shell }) => print(|text| {
