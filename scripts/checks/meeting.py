@@ -49,7 +49,8 @@ async def agree(players: list[Player]) -> None:
 
 async def begin(players: list[Player]) -> list[Player]:
     """Plays two moves, and returns x and o."""
-    if [(await player.next("start"))["mark"] for player in players][0] == "o":
+    marks = [(await player.next("start"))["mark"] for player in players]
+    if marks[0] == "o":
         players = players[::-1]
     for mover, square in zip(players, ["A1", "B1"], strict=True):
         mover.type(square)
@@ -204,7 +205,7 @@ async def no_capture_holds_the_words(network: Network) -> None:
 
 async def a_loopback_bind_stays_on_the_machine(network: Network) -> None:
     machine, neighbour = await network.lan("10.0.0.2/24 2001:db8::2/64", "10.0.0.3/24")
-    await machine.run("ip route add default via 10.0.0.3")
+    await machine.run("ip route add default via 10.0.0.3; ip address add 10.255.0.1/32 dev lo")
     groups = [bytes([224, 0, 0, 251]), b"\xff\x02" + bytes(13) + b"\xfb"]
     # The last round is unbound, to show that the capture would have seen a leak.
     for flags in ["--bind 127.0.0.1", "--bind ::1", ""]:
@@ -225,7 +226,8 @@ async def avahi_lists_a_waiting_player(network: Network) -> None:
     listing = await b.run("""unshare --mount --pid --fork --kill-child timeout 30 sh -ec '
         mount -t tmpfs none /run; mkdir /run/dbus; dbus-daemon --system --fork
         avahi-daemon --daemonize --no-chroot --no-drop-root --no-rlimits
-        until avahi-browse --all --resolve --parsable --terminate | grep "^=.*_t3._udp"; do :; done'""")
+        until avahi-browse --all --resolve --parsable --terminate | grep "^=.*_t3._udp"
+        do :; done'""")
     assert ";4711-" in listing and f";10.0.0.2;{port};" in listing, listing
 
 

@@ -70,6 +70,7 @@ fn a_mistake_is_refused_before_anything_is_sent() {
         let refused = T3::start(&format!("{MEET} {arguments}")).finish().expect(2, words);
         assert_eq!(refused.stdout, "");
     }
+    T3::start("4711-plum-rivr-oak").finish().expect(2, "run t3 meet 4711-plum-rivr-oak");
     T3::spawn(command(MEET).env("T3_VIA", "a b")).finish().expect(2, "T3_VIA");
 }
 

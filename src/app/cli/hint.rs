@@ -27,6 +27,10 @@ pub fn greeting(options: &UdpOptions, local: SocketAddr, config: &link::Config) 
         own.sort_by_key(|own| own.neighbour(peer.ip(), peer.port()) != peer);
         own.truncate(1);
     }
+    if own.is_empty() && !local.ip().is_unspecified() {
+        // Its interface is down, but may yet come up.
+        own.push(OwnAddress { ip: local.ip(), interface: "INTERFACE".into(), index: 0 });
+    }
     let is_peer_here = peer.is_some_and(address::is_own);
     let flags = shared_flags(options, config.secret.is_some());
     CallHint { port: local.port(), peer, is_peer_here, flags }.text(own)
@@ -46,7 +50,7 @@ impl CallHint {
             None => format!("Listening on port {}", self.port),
         };
         let Some(best) = own.iter().map(|own| Reach::of(own.ip)).min() else {
-            return format!("{doing}, but this machine has no route there. Check its network.");
+            return format!("{doing}, but this machine has no route to the other player.");
         };
         let worst_offered = best.max(Reach::PrivateNetwork);
         own.retain(|own| Reach::of(own.ip) <= worst_offered);
@@ -79,7 +83,9 @@ impl CallHint {
         let ip = worst.filter(|_| self.peer.is_none())?.ip;
         match Reach::of(ip) {
             Reach::Internet => None,
-            Reach::Machine => Some(format!("{ip} works only on this machine.")),
+            Reach::Machine => Some(format!(
+                "{ip} works only on this machine, and this side has no other address."
+            )),
             Reach::PrivateNetwork | Reach::Link => Some(format!(
                 "{ip} works only on this network. To play across NAT, use: t3 meet --via SERVER"
             )),
@@ -150,7 +156,7 @@ mod tests {
 
     #[test]
     fn with_no_usable_address_the_reason_is_given() {
-        assert!(hint(4098, "", "127.0.0.1 ::1").ends_with("127.0.0.1 works only on this machine."));
+        assert!(hint(4098, "", "127.0.0.1 ::1").contains("127.0.0.1 works only on this machine"));
         assert!(hint(4098, "192.0.2.1:4098", "").contains("no route"));
         assert!(hint(4098, "192.0.2.1:4098", "127.0.0.1").ends_with("Drop --bind."));
     }

@@ -8,6 +8,7 @@ use super::values::Endpoint;
 use super::{DEFAULT_PORT, SECOND_PORT, args, hint, refuse_if};
 use crate::app::failure::Failure;
 use crate::app::os::{BotWorker, Reactor, Udp, address};
+use crate::app::protocol::meet::looks_like_a_code;
 use crate::app::run::channel::{PeerChannel, SoloChannel, TapConfig};
 use crate::app::session::Exit;
 use crate::link;
@@ -22,6 +23,12 @@ pub fn play(call: &CallArgs) -> Result<Exit, Failure> {
         call.no_wait || call.strict,
         "--no-wait and --strict are for lab programs: add a role, as in t3 --compat REMOTE_IP accept",
     )?;
+    if let Some(Endpoint { host, port: None }) = &call.peer {
+        let advice = format!(
+            "that is a code: run t3 meet {host}. For a host of that name, write {host}:4098"
+        );
+        refuse_if(looks_like_a_code(host), &advice)?;
+    }
     let mut setup = PeerSetup::new(options)?;
     let mut config = setup.link_config()?;
     let socket;

@@ -170,8 +170,11 @@ impl Drop for Discovery {
 /// One for each family on each interface that has an address of the game's socket.
 fn attachments(all: &[OwnAddress], served: &[OwnAddress]) -> Vec<Attachment> {
     let mut attachments: Vec<Attachment> = Vec::new();
-    // Loopback has no IPv6 multicast.
-    for source in all.iter().filter(|own| own.ip != Ipv6Addr::LOCALHOST) {
+    // The loopback interface has no IPv6 multicast. It may have other addresses than 127.0.0.1,
+    // as under WSL, but that one must stand for it.
+    let mut sources = Vec::from_iter(all.iter().filter(|own| own.ip != Ipv6Addr::LOCALHOST));
+    sources.sort_by_key(|own| !own.ip.is_loopback());
+    for source in sources {
         let key = |own: &OwnAddress| (own.index, own.ip.is_ipv6());
         let here = served.iter().filter(|own| own.index == source.index);
         let listed = Vec::from_iter(here.map(|own| own.ip));

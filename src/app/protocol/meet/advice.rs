@@ -24,12 +24,12 @@ pub(super) fn path(kind: PathKind, peer: SocketAddr) -> String {
 
 pub(super) fn nobody_yet(config: &MeetConfig) -> String {
     let next_step = if config.servers.is_empty() {
-        "If the other player is on another network, or this one blocks multicast, both need \
-         --via SERVER"
+        "On different networks, or on one that blocks multicast, both players need --via SERVER"
     } else {
         "The other player needs the same --via"
     };
-    format!("Nobody else has the number {} yet: check it.\n{next_step}.", config.room)
+    let check = if config.made_the_code { "" } else { ": check it" };
+    format!("Nobody else has the number {} yet{check}.\n{next_step}.", config.room)
 }
 
 pub(super) fn no_answer(config: &MeetConfig) -> String {

@@ -29,6 +29,17 @@ impl Code {
     }
 }
 
+/// True with a mistyped word too. Such a text must not be looked up as the name of a host.
+pub fn looks_like_a_code(text: &str) -> bool {
+    let parts = Vec::from_iter(text.split('-'));
+    let is_word = |part: &&str| !part.is_empty() && part.chars().all(char::is_alphabetic);
+    let known = parts.iter().filter(|part| find_word(&part.to_lowercase()).is_ok());
+    parts.len() == 1 + WORDS_IN_A_CODE
+        && parts[0].parse::<u32>().is_ok()
+        && parts[1..].iter().all(is_word)
+        && known.count() >= WORDS_IN_A_CODE - 1
+}
+
 impl FromStr for Code {
     type Err = String;
 
@@ -41,7 +52,7 @@ impl FromStr for Code {
         let words = parts.map(find_word).collect::<Result<Vec<_>, _>>()?;
         match words.len() {
             WORDS_IN_A_CODE => Ok(Self { room, words }),
-            count => Err(format!("{FORM}, and this one has {count}")),
+            count => Err(format!("{FORM}, but this one has {count} after its number")),
         }
     }
 }
@@ -109,7 +120,7 @@ mod tests {
     fn a_mistake_is_named() {
         assert!(read("4711-plum-rivre-oak").unwrap_err().ends_with("did you mean \"river\"?"));
         assert!(read("4711-plum-\x1b[2Jqqqq-oak").unwrap_err().starts_with("\"\\u{1b}[2jqqqq\""));
-        assert!(read("4711-plum-river").unwrap_err().ends_with("this one has 2"));
+        assert!(read("4711-plum-river").unwrap_err().ends_with("this one has 2 after its number"));
         for text in ["", "plum-river-oak", "192.0.2.7", "99999999999-plum-river-oak"] {
             assert_eq!(read(text).unwrap_err(), FORM);
         }

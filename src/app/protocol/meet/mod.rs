@@ -30,7 +30,7 @@ pub mod wire;
 use std::time::Duration;
 
 pub use client::{MeetConfig, Meeting};
-pub use code::Code;
+pub use code::{Code, looks_like_a_code};
 pub use dns_sd::Listing;
 pub use lan::LanSearch;
 pub use server::{MeetLimits, MeetServer};

@@ -11,7 +11,7 @@ use crate::{Time, earliest};
 
 const ADVISE_AFTER: Duration = Duration::from_secs(5);
 /// A new code has yet to be passed on, which takes a while.
-const ADVISE_AFTER_NEW_CODE: Duration = Duration::from_secs(30);
+const ADVISE_AFTER_NEW_CODE: Duration = Duration::from_secs(10);
 /// After a refusal the two links go on this long, so that both sides learn of it.
 pub(super) const REFUSAL_LINGER: Duration = Duration::from_millis(1500);
 /// Another pair may have our number. Anyone else in the room gets this long to connect.
