@@ -22,6 +22,14 @@ fi
 export PATH=$rust/bin:$PATH CARGO_TARGET_DIR=target/cross RUSTC_BOOTSTRAP=1
 export CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_LINKER=arm-linux-gnueabihf-gcc
 quickly=(--locked -Zbuild-std=std --config profile.dev.package.t3-peer.opt-level=0)
+# These fill gaps in the emulators, and are no part of a build for a real machine.
+stand_ins=scripts/checks/emulators
+
+build_for_qemu() {
+    cargo build "${quickly[@]}" --target $arm
+    arm-linux-gnueabihf-gcc -shared -fPIC -o target/cross/$arm/debug/multicast.so \
+        $stand_ins/qemu_multicast.c
+}
 
 build_for_wine() {
     local name lib=$rust/lib/rustlib/$windows/lib out=$PWD/target/cross/$windows/debug
@@ -31,9 +39,8 @@ build_for_wine() {
         rustc --target $windows --emit obj -o "$lib/$name.o" \
             "$rust/lib/rustlib/src/rust/library/rtstartup/$name.rs"
     done
-    # These fill two gaps in Wine, and are no part of a real Windows build.
-    x86_64-w64-mingw32-gcc -shared -o "$out/bcryptprimitives.dll" scripts/checks/wine/random.c
-    x86_64-w64-mingw32-gcc -c -o "$out/signal.o" scripts/checks/wine/signal.c
+    x86_64-w64-mingw32-gcc -shared -o "$out/bcryptprimitives.dll" $stand_ins/wine_random.c
+    x86_64-w64-mingw32-gcc -c -o "$out/signal.o" $stand_ins/wine_signal.c
     cargo rustc "${quickly[@]}" --target $windows --bin t3 -- \
         -Clink-args="-Wl,--wrap=signal $out/signal.o -lmsvcrt"
 }
@@ -44,7 +51,7 @@ check)
     cargo check --locked -Zbuild-std=std --target $arm
     ;;
 build)
-    cargo build "${quickly[@]}" --target $arm
+    build_for_qemu
     build_for_wine
     ;;
 *)

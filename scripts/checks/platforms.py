@@ -3,18 +3,13 @@
 
 Usage: platforms.py PATH_TO_NATIVE_T3
 
-ARM runs under qemu and Windows under Wine, so this is emulation and not the real machines. It runs
-every case of two_builds.py, and `t3 meet`, in a network namespace that has only loopback. The first
-run takes several minutes, so CI only compiles for the two.
-
-Wine 8 cannot show two things:
-
-- `--tui` is garbled there. Wine's console agrees to handle escape sequences, and then stores them
-  as text. A C program that only moves the cursor shows the same.
-- It does not report a closed UDP port, so `--compat invite` cannot be started first.
+ARM runs under qemu, and Windows under Wine. docs/platforms.md says what those cannot show.
+The cases are those of two_builds.py, and `t3 meet`. They run in a network namespace, which needs root.
+The first run takes several minutes, so CI only compiles for the two platforms.
 """
 
 import asyncio
+import ctypes
 import os
 import shutil
 import subprocess
@@ -25,8 +20,9 @@ from two_builds import CASES, LOCAL, Build, expect_agreement, run_both_ways
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / "target/cross"
-ARM_BINARY = BUILT / "armv7-unknown-linux-gnueabihf/debug/t3"
-ARM = Build("arm", ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", str(ARM_BINARY)])
+FOR_ARM = BUILT / "armv7-unknown-linux-gnueabihf/debug"
+QEMU = ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-E", f"LD_PRELOAD={FOR_ARM}/multicast.so"]
+ARM = Build("arm", [*QEMU, str(FOR_ARM / "t3")])
 WINDOWS = Build("windows", ["wine", str(BUILT / "x86_64-pc-windows-gnu/debug/t3.exe")])
 # Each program that is needed, and the Debian packages that give it.
 NEEDS = {
@@ -36,7 +32,7 @@ NEEDS = {
     "wine": "wine wine64",
     "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-win32",
 }
-IN_NAMESPACE = "--in-namespace"
+CLONE_NEWNET = 0x4000_0000
 
 
 async def meet(inviter: Build, guest: Build, flags: str = "") -> None:
@@ -53,40 +49,49 @@ async def meet_through_a_server(server_and_guest: Build, inviter: Build) -> None
         await meet(inviter, server_and_guest, f"--via {address}")
 
 
-def play(native: Build) -> bool:
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    # The override stops Wine from offering to download Mono and Gecko.
-    os.environ.update(
-        WINEPREFIX=str(BUILT / "wine"),
-        WINEDEBUG="-all",
-        WINEDLLOVERRIDES="mscoree,mshtml=",
-        LC_ALL="C.UTF-8",
-    )
+def play(emulated: Build, native: Build) -> bool:
     cases = [*CASES, meet, meet_through_a_server]
-    passed = asyncio.run(run_both_ways(cases, ARM, native, at_once=4))
+    return asyncio.run(run_both_ways(cases, emulated, native, at_once=4))
+
+
+def play_under_wine(native: Build) -> bool:
+    prefix = BUILT / "wine"
+    prefix.mkdir(exist_ok=True)
+    os.environ.update(WINEPREFIX=str(prefix), WINEDEBUG="-all", LC_ALL="C.UTF-8")
+    # This stops Wine from offering to download Mono and Gecko.
+    os.environ.update(WINEDLLOVERRIDES="mscoree,mshtml=")
     # Wine's own services must start here. If a t3 started them, they would hold its stdout open.
-    (BUILT / "wine").mkdir(exist_ok=True)
     subprocess.run(["wineserver", "--persistent"], stderr=subprocess.DEVNULL, check=True)
     try:
         subprocess.run(["wineboot"], stderr=subprocess.DEVNULL, check=True)
-        return asyncio.run(run_both_ways(cases, WINDOWS, native, at_once=4)) and passed
+        return play(WINDOWS, native)
     finally:
         subprocess.run(["wineserver", "--kill"], check=False)
 
 
+def play_under_qemu(native: Build) -> bool:
+    # Under qemu a program cannot choose its multicast interface, so this route does.
+    subprocess.run(["ip", "route", "add", "224.0.0.0/4", "dev", "lo"], check=True)
+    return play(ARM, native)
+
+
+def enter_a_namespace() -> None:
+    """Moves this process into a new network that has only loopback."""
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.unshare(CLONE_NEWNET):
+        sys.exit(f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}. Use root.")
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+
+
 def main() -> None:
-    match sys.argv[1:]:
-        case [flag, native] if flag == IN_NAMESPACE:
-            sys.exit(0 if play(Build("native", [native])) else 1)
-        case [native] if Path(native).is_file():
-            pass
-        case _:
-            sys.exit("usage: platforms.py PATH_TO_NATIVE_T3")
+    if len(sys.argv) != 2 or not Path(sys.argv[1]).is_file():
+        sys.exit("usage: platforms.py PATH_TO_NATIVE_T3")
     if missing := [packages for program, packages in NEEDS.items() if not shutil.which(program)]:
         sys.exit(f"First run: apt-get install {' '.join(missing)}")
     subprocess.run([ROOT / "scripts/checks/cross.sh", "build"], check=True)
-    unshare = ["unshare", "--map-current-user", "--keep-caps", "--net"]
-    os.execvp("unshare", [*unshare, sys.executable, __file__, IN_NAMESPACE, native])
+    enter_a_namespace()
+    native = Build("native", [os.path.abspath(sys.argv[1])])
+    sys.exit(0 if all([play_under_wine(native), play_under_qemu(native)]) else 1)
 
 
 if __name__ == "__main__":
