@@ -39,7 +39,8 @@ PLANTED = [
     ("app/ui/x.rs", "use crate::app; fn f() { app::run::f() }", "may not import run"),
     ("app/unlisted.rs", "", "not in the table"),
     ("link/x.rs", "use crate::app::text;", "the library"),
-    ("app/protocol/lab/x.rs", "use super::super::peer::Peer;", "another protocol"),
+    ("app/protocol/lab/x.rs", "use super::super::peer::Peer;", "the protocol peer"),
+    ("app/protocol/check/x.rs", "use crate::app::protocol::lab;", "the protocol lab"),
     ("app/run/x.rs", "#[derive(clap::Args)] struct S;", "clap"),
     ("link/x.rs", "use std::net::{SocketAddr, UdpSocket as S};", "a socket"),
     ("app/server/x.rs", "use std::fs;", "a file"),
@@ -92,11 +93,11 @@ def read_layers() -> dict[str, int]:
     return {name: at for at, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
 
 
-def is_protocol(module: Names) -> bool:
-    """Each protocol is a folder. The files beside those folders are for all of them."""
-    return (
-        module[:2] == ("app", "protocol") and len(module) > 2 and SRC.joinpath(*module[:3]).is_dir()
-    )
+def protocol_of(module: Names) -> str | None:
+    """Each folder in app/protocol is a protocol, except `check`, which runs the checks of all."""
+    if module[:2] != ("app", "protocol") or len(module) < 3 or module[2] == "check":
+        return None
+    return module[2] if SRC.joinpath(*module[:3]).is_dir() else None
 
 
 def wrong_direction(module: Names, target: Names, layers: dict[str, int]) -> str | None:
@@ -107,8 +108,8 @@ def wrong_direction(module: Names, target: Names, layers: dict[str, int]) -> str
     if len(module) > 1 and len(target) > 1 and module[1] != target[1]:
         is_above = layers.get(target[1], len(layers)) < layers.get(module[1], 0)
         return None if is_above else f"{module[1]} may not import {target[1]}"
-    if is_protocol(module) and is_protocol(target) and module[2] != target[2]:
-        return "a protocol may not import another protocol"
+    if module[:2] == ("app", "protocol") and protocol_of(target) not in (None, protocol_of(module)):
+        return f"{module[:3][-1]} may not import the protocol {target[2]}"
     return None
 
 
