@@ -43,7 +43,7 @@ impl Callers {
                 if matches!(end.verdict, Verdict::Abandoned | Verdict::Win) {
                     return Err(io::Error::other(format!("against a perfect bot: {end:?}")));
                 }
-                let last_mover = self.kind.mark(Side::BOTH[(end.moves.len() + 1) % 2]);
+                let last_mover = self.kind.mark([Side::Second, Side::First][end.moves.len() % 2]);
                 let winner = (end.verdict == Verdict::Loss).then_some(last_mover);
                 self.results.push(server::result(&end.moves, winner));
             }
@@ -73,7 +73,12 @@ impl Crowd for Callers {
     fn make_move(&mut self, now: Time, game: usize) -> io::Result<()> {
         let caller = &mut self.callers[game];
         let text = caller.peer.state().game.suggest(Level::Random, now.as_nanos() as u64);
-        caller.peer.command(now, Command::Move(text.expect("it is our turn")));
+        // Games of chess are long, so some are resigned, to give the log results to check.
+        let command = match self.kind == Kind::Chess && game % 5 == 0 {
+            true => Command::Resign,
+            false => Command::Move(text.expect("it is our turn")),
+        };
+        caller.peer.command(now, command);
         caller.is_waiting = true;
         self.settle(now, game)
     }
