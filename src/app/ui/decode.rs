@@ -36,12 +36,12 @@ impl Encoding {
     /// Judges by the first bytes. `None` if more are needed.
     fn detect(start: &[u8]) -> Option<Self> {
         match start {
-            [0xff, 0xfe, ..] | [1..=0xff, 0, 1..=0xff, ..] => {
-                Some(Self::Utf16 { big_endian: false })
-            }
+            [0xff, 0xfe, ..]
+            | [1..=0xff, 0, b'\n' | b'\r', ..]
+            | [1..=0xff, 0, 1..=0xff, 0, ..] => Some(Self::Utf16 { big_endian: false }),
             [0xfe, 0xff, ..] | [0, 1..=0xff, 0, ..] => Some(Self::Utf16 { big_endian: true }),
             // A line that is complete must not wait for another.
-            [.., b'\n' | b'\r'] | [_, _, _, ..] => Some(Self::Bytes),
+            [.., b'\n' | b'\r'] | [_, _, _, _, ..] => Some(Self::Bytes),
             _ => None,
         }
     }

@@ -65,6 +65,12 @@ fn a_malformed_square_or_a_label_is_rejected_alone() {
 }
 
 #[test]
+fn a_remark_that_is_set_apart_is_skipped() {
+    assert_eq!(as_x("A1 (a corner) AA B2 // not C3\nA2 -- last"), ["A1", "bad AA", "B2", "A2"]);
+    assert_eq!(as_white("1. e2e4 :(\n2. g1f3 // or d4"), ["e2:e4", "bad :(", "g1:f3"]);
+}
+
+#[test]
 fn a_sentence_is_one_rejection_and_does_nothing() {
     let sentences = ["do not play b2", "b2 is bad", "how do I resign", "r u there", "no b2"];
     for text in

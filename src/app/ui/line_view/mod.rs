@@ -113,8 +113,12 @@ impl LineView {
             GameEvent::Turn if !self.style.live => output.line("Your turn"),
             GameEvent::Moved { by, text, .. } => self.moved(model, *by, text, output),
             GameEvent::Chat { by, text } => {
-                let who = if self.style.live { model.name(*by) } else { model.mark(*by) };
-                self.talk(model, format!("{who} says: {}", escape(text)), output);
+                let speaker = match self.style.live {
+                    true if *by == model.side => "You say".into(),
+                    true => format!("{} says", model.name(*by)),
+                    false => format!("{} says", model.mark(*by)),
+                };
+                self.talk(model, format!("{speaker}: {}", escape(text)), output);
             }
             GameEvent::Offer { by, kind, state } => {
                 self.talk(model, messages::offer(model, *by, *kind, *state), output);

@@ -95,6 +95,7 @@ impl Vocabulary {
             Kind::Chess => movetext.strip(&line),
             _ => line.split('#').next().unwrap_or_default().into(),
         };
+        let text = without_remarks(&text);
         let mut tokens = tokens::split(self, &text, movetext.has_begun);
         // A semicolon separates moves, but in PGN it starts a comment.
         if let Some((moves, _)) = text.split_once(';')
@@ -172,14 +173,30 @@ fn split_at_say(line: &str) -> Option<(&str, &str)> {
     None
 }
 
-/// Does the line hold an ordinary word? A failed attempt at a square, such as `Z9`, is none.
+/// `B2 (the middle)` and `B2 // the middle` are a move and a remark, not prose.
+fn without_remarks(line: &str) -> String {
+    let starts = [" //", " /*", " --"].into_iter().filter_map(|mark| line.find(mark));
+    let mut parts = line[..starts.min().unwrap_or(line.len())].split(" (");
+    let first = parts.next().unwrap_or_default();
+    let after_remark = |part: &str| match part.split_once(')') {
+        // Quotes make it a program's list of moves.
+        Some((_, rest)) if !part.starts_with(['"', '\'']) => rest.into(),
+        _ => format!(" ({part}"),
+    };
+    parts.map(after_remark).fold(first.into(), |kept, part| kept + &part)
+}
+
+/// Does the line hold an ordinary word? A failed attempt at a square, such as `Z9` or `AA`, is none.
 fn is_prose(tokens: &[Token]) -> bool {
     let is_word = |text: &str| {
         let is_label = |label: &&str| text.trim_end_matches(':').eq_ignore_ascii_case(label);
         let runs = text.split(|c: char| !c.is_alphabetic()).map(|run| run.chars().count());
         let shortest_word = if text.contains(|c: char| c.is_ascii_digit()) { 4 } else { 2 };
         let is_foreign = text.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
-        !LABELS.iter().any(is_label) && (runs.max() >= Some(shortest_word) || is_foreign)
+        let is_stutter = text.is_ascii() && text.bytes().all(|c| Some(c) == text.bytes().next());
+        !LABELS.iter().any(is_label)
+            && !is_stutter
+            && (runs.max() >= Some(shortest_word) || is_foreign)
     };
     tokens
         .iter()

@@ -35,8 +35,8 @@ impl Movetext {
             let was_inside = self.is_inside_brackets();
             match c {
                 _ if self.in_comment => self.in_comment = c != '}',
-                '{' if self.is_opened(rest, '}') => self.in_comment = true,
-                '(' if self.is_opened(rest, ')') && !is_promotion(word(), rest) => {
+                '{' if self.is_opened(word(), rest, '}') => self.in_comment = true,
+                '(' if self.is_opened(word(), rest, ')') && !is_promotion(word(), rest) => {
                     self.open_variations += 1;
                 }
                 ')' if was_inside => self.open_variations -= 1,
@@ -55,9 +55,11 @@ impl Movetext {
         Vec::from_iter(kept.replace(". ...", "...").split(' ').map(detach_number)).join(" ")
     }
 
-    /// A bracket before a quote belongs to a program's list, such as `("e2e4", "d2d4")`.
-    fn is_opened(&self, rest: &str, closer: char) -> bool {
-        self.has_begun || rest.contains(closer) && !rest.starts_with(['"', '\''])
+    /// A bracket before a quote belongs to a program's list, such as `("e2e4", "d2d4")`, and one
+    /// after a colon is a frown.
+    fn is_opened(&self, word: &str, rest: &str, closer: char) -> bool {
+        let is_face = word.ends_with(':') || word.ends_with(":-");
+        !is_face && (self.has_begun || rest.contains(closer) && !rest.starts_with(['"', '\'']))
     }
 }
 
