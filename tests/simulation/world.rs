@@ -145,7 +145,7 @@ impl World {
         (config.secret, config.timeout) = (host.secret.map(Secret::new), host.timeout);
         let mut peer = Peer::new(self.now, config, host.settings.clone(), self.rng.random());
         if let Some(saved) = host.saved.as_ref().filter(|_| host.settings.saves) {
-            peer.restore(SavedGame::decode(saved.encode().as_bytes()).unwrap());
+            peer.restore(SavedGame::decode(&saved.encode()).unwrap());
         }
         host.peer = Some(peer);
         self.settle(index);

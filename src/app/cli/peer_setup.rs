@@ -11,6 +11,7 @@ use crate::app::os::save_file::SaveFile;
 use crate::app::protocol::peer::{Features, Peer, Player, SavedGame, Settings};
 use crate::app::run::channel::{Channel, SavingChannel};
 use crate::app::session::{Exit, Special};
+use crate::app::ui::decode::whole_text;
 use crate::app::ui::parse::Vocabulary;
 use crate::link;
 
@@ -98,7 +99,7 @@ impl<'a> PeerSetup<'a> {
 
 /// An empty file holds no game yet.
 fn read_saved_game(file: &SaveFile) -> Result<Option<SavedGame>, Failure> {
-    let saved = (!file.content.is_empty()).then(|| SavedGame::decode(&file.content));
+    let saved = (!file.content.is_empty()).then(|| SavedGame::decode(&whole_text(&file.content)));
     saved.transpose().map_err(|why| {
         Failure::local(format!(
             "{} {why}. It is left as it is: give --save another file",

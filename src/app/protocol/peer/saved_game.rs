@@ -72,10 +72,9 @@ impl SavedGame {
         format!("{fields}\n")
     }
 
-    pub fn decode(bytes: &[u8]) -> Result<Self, Unreadable> {
-        let text = String::from_utf8_lossy(bytes);
+    pub fn decode(text: &str) -> Result<Self, Unreadable> {
         let mut fields: Value =
-            serde_json::from_str(&text).map_err(|_| match text.contains(FORMAT) {
+            serde_json::from_str(text).map_err(|_| match text.contains(FORMAT) {
                 true => Unreadable::Damaged("it is cut short, or is not valid JSON"),
                 false => Unreadable::Foreign,
             })?;
