@@ -146,7 +146,19 @@ fn what_lab_programs_really_send_draws_one_warning_and_fails_if_strict() {
 #[test]
 fn a_repeated_move_and_an_empty_datagram_are_ignored() {
     acceptor_hears("", &[b"B1\0", b"B1\0", b"", b"B2\0"]).expect(0, "only once");
-    acceptor_hears("--strict", &[b"B1\0", b"", b"B1\0"]).expect(4, "only once");
+    acceptor_hears("--strict", &[b"B1\0", b"", b"B1\0"]).expect(4, "B1 is already taken");
+}
+
+#[test]
+fn a_port_in_use_and_a_loss_of_our_own_name_their_likely_causes() {
+    let port = free_port();
+    let _holder = udp_socket("127.0.0.1", port);
+    let second = T3::start(&format!("127.0.0.1 accept --bind 127.0.0.1 --port {port}"));
+    second.finish().expect(1, "the same role").expect(1, "ports swapped");
+
+    let (t3, _program) = against_program("invite --loss 100% --timeout 0.1");
+    let finished = t3.finish().expect(3, "own fault flags dropped \"invite");
+    assert!(!finished.stderr.contains("sent nothing"), "{finished:?}");
 }
 
 #[test]

@@ -119,7 +119,7 @@ mod system {
 
     use super::*;
     use crate::app::os::command;
-    use crate::app::os::program::{ReportFile, Worker, launcher, namespace};
+    use crate::app::os::program::{ReportFile, Worker, launcher, namespace, ports};
     use crate::app::run::check::{self, CheckPlan, Submission, worker};
     use crate::app::ui::check::{CheckView, Graded, files};
 
@@ -156,6 +156,9 @@ mod system {
             reports.extend(path.as_deref().map(ReportFile::open).transpose()?.zip(Some(format)));
         }
         let (dialect, has_own_network) = (args.dialect, namespace::is_available());
+        let shares_ports = dialect.has_fixed_ports && !has_own_network;
+        let _reservation =
+            shares_ports.then(ports::reserve_fixed).transpose().map_err(Failure::local)?;
         let jobs = jobs(args, has_own_network);
         let plan = CheckPlan { dialect, checks, submissions, jobs, timeout, has_own_network };
         let (class, status) = check::run(&plan, &view(args, is_verbose))?;

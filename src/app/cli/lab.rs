@@ -9,7 +9,7 @@ use super::{refuse_if, unless_zero};
 use crate::app::failure::Failure;
 use crate::app::os::{Reactor, Udp, address};
 use crate::app::protocol::lab::wire::{ACCEPTOR_PORT, INVITER_PORT};
-use crate::app::protocol::lab::{LabClient, LabConfig, Role};
+use crate::app::protocol::lab::{LabClient, LabConfig, Role, advice};
 use crate::app::run::channel::LabChannel;
 use crate::app::session::{Exit, Special};
 use crate::app::ui::parse::Vocabulary;
@@ -41,7 +41,13 @@ pub fn play(call: &CallArgs) -> Result<Exit, Failure> {
         Role::Invite => (INVITER_PORT, ACCEPTOR_PORT),
     };
     let addresses = address::resolve(&peer.host, peer.port.unwrap_or(their_port))?;
-    let socket = Udp::bind(options.bind, options.port.unwrap_or(our_port))?;
+    let socket =
+        Udp::bind(options.bind, options.port.unwrap_or(our_port)).map_err(|mut failure| {
+            if failure.message.contains("is in use") {
+                failure.message += &format!(". {}", advice::port_in_use(role));
+            }
+            failure
+        })?;
     let remote = address::reachable(&socket, &addresses)?[0];
     refuse_if(
         address::leads_to(remote, &socket),

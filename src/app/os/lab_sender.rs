@@ -33,8 +33,11 @@ impl LabSender {
         Ok(Self { remote, ip, socket: None, registry: reactor.registry().try_clone()?, token })
     }
 
-    pub fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let socket = self.socket.insert(UdpSocket::bind(super::address::to_bind(self.ip, 0))?);
+    /// A lab program listens only to the address that it `called`, so we send from there.
+    pub fn send(&mut self, bytes: &[u8], called: Option<IpAddr>) -> io::Result<()> {
+        let bind = |ip| UdpSocket::bind(address::to_bind(ip, 0));
+        let socket = called.and_then(|ip| bind(ip).ok()).map_or_else(|| bind(self.ip), Ok)?;
+        let socket = self.socket.insert(socket);
         socket.connect(self.remote)?;
         if socket.local_addr()? == self.remote {
             // The kernel lent us the very port that we call, so nobody else has it.

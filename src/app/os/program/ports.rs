@@ -1,9 +1,11 @@
 //! Chooses the ports of a run, and sees when the program has opened its own.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::app::protocol::check::{PortPlan, Ports};
 
@@ -45,11 +47,38 @@ pub fn choose(plan: PortPlan) -> Result<Ports, String> {
 
 /// `None` if the system has no list of sockets. Trying the port would risk taking it.
 pub fn has_udp_socket(port: u16) -> Option<bool> {
+    // Some systems that imitate Linux have the list, and leave it empty.
+    static LIST_WORKS: LazyLock<bool> = LazyLock::new(|| {
+        let probe = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).ok();
+        probe.as_ref().and_then(|socket| is_listed(socket.local_addr().ok()?.port())) == Some(true)
+    });
+    is_listed(port).filter(|_| *LIST_WORKS)
+}
+
+fn is_listed(port: u16) -> Option<bool> {
     let ending = format!(":{port:04X}");
-    let is_listed = |file| {
+    let is_in = |file| {
         let table = std::fs::read_to_string(file).ok()?;
         let mut addresses = table.lines().filter_map(|line| line.split_whitespace().nth(1));
         Some(addresses.any(|local| local.ends_with(&ending)))
     };
-    Some(is_listed("/proc/net/udp")? || is_listed("/proc/net/udp6") == Some(true))
+    Some(is_in("/proc/net/udp")? || is_in("/proc/net/udp6") == Some(true))
+}
+
+/// Keeps every other `t3 check` on this network away from the fixed ports while the socket lives.
+/// The ports are free between two runs, and two checks that met there would fail each other.
+pub fn reserve_fixed() -> Result<Option<Socket>, String> {
+    let reserve = || {
+        let socket = Socket::new(Domain::UNIX, Type::DGRAM, None)?;
+        // On Linux, a name that begins with a NUL needs no file, and is freed with its process.
+        socket.bind(&SockAddr::unix("\0t3-check-fixed-ports")?).map(|()| socket)
+    };
+    match reserve() {
+        Err(error) if error.kind() == io::ErrorKind::AddrInUse && cfg!(target_os = "linux") => Err(
+            "the lab's ports are in use by another t3 check, and this system gives t3 no private \
+                 network: try again when it has finished"
+                .into(),
+        ),
+        reserved => Ok(reserved.ok()),
+    }
 }

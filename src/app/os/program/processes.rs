@@ -102,7 +102,10 @@ fn memory_kib(process: &str) -> Option<u64> {
 /// Adds up the program and its descendants, and stops once they are over a limit.
 pub fn measure(program: Pid) -> ResourceUsage {
     let (mut usage, mut activity) = (ResourceUsage::default(), None);
-    let mut unvisited = listed_children().unwrap_or_else(|| vec![program]);
+    let children = listed_children();
+    // With no lists of children, a wrapper script would seem to rest while its child works.
+    let least = if children.is_some() { Activity::Ended } else { Activity::Sleeping };
+    let mut unvisited = children.unwrap_or_else(|| vec![program]);
     while let Some(pid) = unvisited.pop().filter(|_| usage.excess().is_none()) {
         let process = format!("/proc/{}", pid.as_raw_nonzero());
         let Some(stat) = StatFile::read(&process) else { continue };
@@ -117,7 +120,7 @@ pub fn measure(program: Pid) -> ResourceUsage {
             unvisited.extend(children_of(&thread).unwrap_or_default());
         }
     }
-    ResourceUsage { activity: activity.unwrap_or(Activity::Unknown), ..usage }
+    ResourceUsage { activity: activity.unwrap_or(Activity::Unknown).max(least), ..usage }
 }
 
 pub fn threads_on_machine() -> Option<u64> {

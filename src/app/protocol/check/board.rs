@@ -9,6 +9,8 @@ use super::{Mismatch, Progress};
 
 /// The marks in prompts could add up to a shorter board by chance.
 const CONVINCING_MOVES: usize = 5;
+/// Far more than a game prints.
+const MAX_MARKS: usize = 4096;
 /// The squares in the order in which a board may list them.
 const LAYOUTS: [&str; 3] =
     ["A1 A2 A3 B1 B2 B3 C1 C2 C3", "A1 B1 C1 A2 B2 C2 A3 B3 C3", "C1 C2 C3 B1 B2 B3 A1 A2 A3"];
@@ -40,13 +42,26 @@ fn marks_of(moves: &[&str], layout: &str, marks: [char; 2]) -> String {
     layout.split(' ').filter_map(turn_of).map(|turn| marks[turn % 2]).collect()
 }
 
-/// For each count of moves, from the last down to 1, whether that board is in the stream.
-fn boards_shown(mut stream: &str, moves: &[&str], layout: &str, marks: [char; 2]) -> Vec<bool> {
-    let find = |count| {
-        let found = stream.rfind(&marks_of(&moves[..count], layout, marks));
-        found.inspect(|&start| stream = &stream[..start]).is_some()
-    };
-    (1..=moves.len()).rev().map(find).collect()
+/// For each count of moves, from the last down to 1, whether that board is in the stream. Parts of
+/// two boards can look like a third, so this takes the match that finds the most boards in order.
+fn boards_shown(stream: &str, moves: &[&str], layout: &str, marks: [char; 2]) -> Vec<bool> {
+    let stream = &stream[stream.len().saturating_sub(MAX_MARKS)..];
+    // For each number of boards found: the stream before them, and which boards they are.
+    let mut matches = vec![(stream, vec![false; moves.len()])];
+    for index in 0..moves.len() {
+        let board = marks_of(&moves[..moves.len() - index], layout, marks);
+        for found in (0..matches.len()).rev() {
+            let (before, mut shown) = matches[found].clone();
+            let Some(start) = before.rfind(&board) else { continue };
+            shown[index] = true;
+            match matches.get_mut(found + 1) {
+                Some(known) if known.0.len() >= start => {}
+                Some(known) => *known = (&before[..start], shown),
+                None => matches.push((&before[..start], shown)),
+            }
+        }
+    }
+    matches.pop().map(|(_, shown)| shown).unwrap_or_default()
 }
 
 fn convincing(shown: &[bool]) -> usize {

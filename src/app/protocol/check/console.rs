@@ -8,7 +8,7 @@ const MAX_QUOTED_CHARS: usize = 100;
 
 /// The words of prompts and of reports on moves. A line made only of these announces nothing else.
 const ROUTINE_WORDS: &str = "an and are board col column current enter first for is it make move \
-    moved moves next of on opponent other played player playing please row side square tac the \
+    moved moves next of on opponent or other played player playing please row side square tac the \
     their they tic to toe turn type wait waiting you your";
 
 /// All that the program has printed. The event loop bounds its size.

@@ -14,6 +14,8 @@ const BLIND_SETTLE_TIME: Duration = Duration::from_millis(100);
 /// Enough for the last datagram of a program that has ended, or is blocked, to reach us.
 const AFTER_THE_END: Duration = Duration::from_millis(100);
 const WHILE_BLOCKED: Duration = Duration::from_millis(500);
+/// A longer gap between two samples means that the checker itself was held up.
+const MAX_SAMPLE_GAP: Duration = Duration::from_millis(100);
 /// However busy the machine is, a wait ends after this many timeouts.
 const MAX_STRETCH: u32 = 20;
 
@@ -55,8 +57,8 @@ pub(super) struct Patience {
     spent: Duration,
     /// The part of `spent` since the program last did anything that we could see.
     silent: Duration,
-    /// When the current activity began.
-    activity_since: Time,
+    /// How long it has been in its current activity, with no news.
+    unchanged: Duration,
     /// Samples in a row in which it waited for input.
     samples_at_rest: u32,
     is_known_to_rest: bool,
@@ -69,16 +71,15 @@ impl Patience {
     }
 
     pub fn on_sample(&mut self, sample: Sample) {
-        let elapsed = sample.now.saturating_sub(self.latest.now);
+        let elapsed = sample.now.saturating_sub(self.latest.now).min(MAX_SAMPLE_GAP);
         let counted = match [self.latest.activity, sample.activity].contains(&Activity::Busy) {
             true => sample.cpu.saturating_sub(self.latest.cpu),
             false => elapsed,
         };
         self.spent += counted;
         self.silent += counted;
-        if sample.activity != self.latest.activity {
-            self.activity_since = sample.now;
-        }
+        let is_unchanged = sample.activity == self.latest.activity;
+        self.unchanged = if is_unchanged { self.unchanged + elapsed } else { Duration::ZERO };
         let is_at_rest = sample.activity <= Activity::Idle;
         self.samples_at_rest = if is_at_rest { self.samples_at_rest + 1 } else { 0 };
         self.is_known_to_rest |= self.samples_at_rest >= 2;
@@ -87,8 +88,7 @@ impl Patience {
 
     /// The program printed or sent something.
     pub fn on_news(&mut self) {
-        (self.silent, self.samples_at_rest) = (Duration::ZERO, 0);
-        self.activity_since = self.latest.now;
+        (self.silent, self.unchanged, self.samples_at_rest) = Default::default();
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -112,7 +112,7 @@ impl Patience {
     }
 
     pub fn is_over(&self, timeout: Duration, program_has_timers: bool) -> bool {
-        let unchanged = self.latest.now.saturating_sub(self.activity_since);
+        let unchanged = self.unchanged;
         match self.latest.activity {
             Activity::Ended => unchanged >= AFTER_THE_END,
             Activity::Blocked if !program_has_timers && unchanged >= WHILE_BLOCKED => true,

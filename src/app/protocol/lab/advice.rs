@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::Role;
 use super::wire::{self, ACCEPTOR_PORT, Heard, INVITER_PORT};
+use crate::app::text::quote_bytes;
 
 pub(super) const CANNOT_TELL: &str =
     "The lab protocol has no goodbye, so the other side cannot be told. It will keep waiting.";
@@ -16,6 +17,31 @@ pub(super) const RESTARTED: &str =
     "a new invitation arrived in mid-game, so the other program was restarted: restart t3 too";
 pub(super) const EXITED: &str = "the other program has exited: nothing listens on its port any \
     more. Look at its output for the reason";
+
+pub(super) const RESENT: &str = "Sent again.";
+pub(super) const GAME_IS_OVER: &str = "the game was over, so nothing more may be sent";
+pub(super) const TIMED_OUT: &str =
+    "the other program sent nothing in the time that --timeout allows";
+pub(super) const TIMED_OUT_BY_US: &str = "t3's own fault flags dropped its last datagram, so the \
+    other program had nothing to answer. The lab protocol cannot recover from a loss";
+
+pub(super) fn dropped_here(bytes: &[u8], can_resend: bool) -> String {
+    let next_step = if can_resend { " To send it again, type: resend" } else { "" };
+    let bytes = quote_bytes(bytes);
+    format!("t3's own fault flags dropped {bytes}, so the other program never got it.{next_step}")
+}
+
+/// What follows "port ... is in use".
+pub fn port_in_use(role: Role) -> String {
+    let (ours, theirs) = (role.word(), role.other().word());
+    format!(
+        "The usual causes:\n  \
+         - both sides have the same role: this one is {ours}, so the other must {theirs}\n  \
+         - the other program has the two ports swapped: the acceptor listens on {ACCEPTOR_PORT}, \
+         and the inviter on {INVITER_PORT}\n  \
+         - an earlier run still has the port, or another user of this machine has it"
+    )
+}
 
 pub(super) fn nothing_heard(remote: IpAddr, role: Role) -> String {
     let (other_role, their_port, our_port, way_out) = match role {

@@ -1,12 +1,12 @@
 //! The lab protocol, as a player. It never sends a byte that a strict lab program does not expect.
 
 use std::collections::VecDeque;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::inspector::{IN_TURN, INVITATION_FIRST, Inspector, ONE_INVITATION};
 use super::wire::{Heard, explain};
-use super::{advice, wire};
+use super::{LabConfig, Role, advice, wire};
 use crate::app::session::{Command, Exit, GameEvent, PlayerState, Protocol, Special, reason};
 use crate::game::{Kind, Side};
 use crate::link::Stats;
@@ -21,34 +21,11 @@ const LOOPBACK_RETRY_GAP: Duration = Duration::from_millis(100);
 const GAP_BETWEEN_GAMES: Duration = Duration::from_millis(500);
 /// Some inviters bind their port only after inviting, so our first move is given a few chances.
 const RETRIES_OF_FIRST_MOVE: u8 = 2;
+/// With `--strict`, a program that has missed the end of the game gets this long to show it.
+const WATCH_AFTER_THE_END: Duration = Duration::from_secs(1);
 const ADVISE_AFTER: Duration = Duration::from_secs(4);
 /// Each stranger is named in a hint of its own, so the list needs a bound.
 const MAX_HINTS: usize = 16;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Accept,
-    Invite,
-}
-
-impl Role {
-    pub fn word(self) -> &'static str {
-        ["accept", "invite"][self as usize]
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct LabConfig {
-    pub role: Role,
-    /// Where we send.
-    pub remote: SocketAddr,
-    /// Every address that the other side may send from.
-    pub remote_ips: Vec<IpAddr>,
-    pub strict: bool,
-    pub no_wait: bool,
-    pub games: u32,
-    pub timeout: Option<Duration>,
-}
 
 #[derive(Debug)]
 pub struct LabClient {
@@ -64,7 +41,10 @@ pub struct LabClient {
     open_at: Option<Time>,
     retry_at: Option<Time>,
     advise_at: Option<Time>,
+    watch_until: Option<Time>,
     waiting_since: Time,
+    /// Our latest datagram was dropped by our own fault flags.
+    is_last_dropped: bool,
     /// The hints that are given only once.
     hints_given: Vec<String>,
     stats: Stats,
@@ -84,7 +64,9 @@ impl LabClient {
             open_at: Some(now),
             retry_at: None,
             advise_at: Some(now + ADVISE_AFTER),
+            watch_until: None,
             waiting_since: now,
+            is_last_dropped: false,
             hints_given: Vec::new(),
             stats: Stats::default(),
         }
@@ -117,6 +99,14 @@ impl LabClient {
         }
     }
 
+    /// Our own fault flags dropped our latest datagram, so the other program is not to blame.
+    pub fn handle_own_loss(&mut self) {
+        self.is_last_dropped = true;
+        if let Some((bytes, _)) = &self.last_sent {
+            self.state.note(advice::dropped_here(bytes, self.state.exit.is_none()));
+        }
+    }
+
     /// Something answered to the port that our latest datagram came from.
     pub fn handle_misdirected_reply(&mut self) {
         self.hint_once(advice::MISDIRECTED_REPLY.into());
@@ -132,6 +122,10 @@ impl LabClient {
             self.hint_once(advice::other_host(host, self.config.remote.ip()));
             Ok(false)
         } else if self.state.exit.is_some() {
+            if !bytes.is_empty() && self.watch_until.take().is_some() {
+                self.state.note(format!("Error: {}", explain(bytes, advice::GAME_IS_OVER)));
+                self.state.exit = Some(Exit::PeerAtFault);
+            }
             Ok(false)
         } else {
             self.receive(now, bytes)
@@ -149,7 +143,7 @@ impl LabClient {
 
     /// Tells whether the datagram counted.
     fn receive(&mut self, now: Time, bytes: &[u8]) -> Result<bool, String> {
-        let Some(heard) = self.inspector.inspect(bytes)? else { return Ok(false) };
+        let Some(heard) = self.inspector.inspect(now, bytes)? else { return Ok(false) };
         (self.heard, self.advise_at, self.waiting_since) = (true, None, now);
         match (heard, self.config.role) {
             (Heard::Invite, Role::Accept) => self.on_invitation(bytes)?,
@@ -202,12 +196,14 @@ impl LabClient {
         if !self.state.is_playing() && self.state.exit.is_none() {
             (self.heard, self.invited, self.last_sent) = (false, false, None);
             self.open_at = Some(now + GAP_BETWEEN_GAMES);
+        } else if !self.state.is_playing() && self.config.strict {
+            self.watch_until = Some(now + WATCH_AFTER_THE_END);
         }
     }
 
     fn send(&mut self, bytes: Vec<u8>) {
         self.last_sent = Some((bytes.clone(), self.heard));
-        self.retry_at = None;
+        (self.retry_at, self.is_last_dropped) = (None, false);
         self.outgoing.push_back(bytes);
     }
 
@@ -234,11 +230,14 @@ impl LabClient {
 impl Protocol for LabClient {
     fn command(&mut self, now: Time, command: Command) {
         let can_start = self.config.role == Role::Accept && !self.state.is_playing();
+        let was_dropped = self.is_last_dropped;
         match command {
+            Command::Quit if self.state.exit.is_some() => self.watch_until = None,
             _ if self.state.exit.is_some() => {}
             Command::Move(text) => {
                 if let Some(square) = self.state.play_own_move(&text) {
                     self.waiting_since = now;
+                    self.inspector.on_own_move();
                     self.send(wire::encode(&square));
                     self.plan_next_game(now);
                 }
@@ -256,7 +255,7 @@ impl Protocol for LabClient {
                 self.state.reject("start", "only an acceptor that awaits its invitation can start");
             }
             Command::Special(Special::Resend) if self.send_again() => {
-                self.state.note(advice::RESEND_RISK);
+                self.state.note(if was_dropped { advice::RESENT } else { advice::RESEND_RISK });
             }
             Command::Special(Special::Resend) => {
                 self.state.reject("resend", "nothing was sent yet")
@@ -267,8 +266,11 @@ impl Protocol for LabClient {
 
     fn handle_timeout(&mut self, now: Time) {
         let is_due = |deadline: &mut Option<Time>| deadline.take_if(|&mut at| now >= at).is_some();
-        if self.state.exit.is_some() {
+        if is_due(&mut self.watch_until) || self.state.exit.is_some() {
             return;
+        }
+        if let Err(fault) = self.inspector.handle_timeout(now) {
+            return self.state.peer_broke_protocol(fault);
         }
         if is_due(&mut self.open_at) {
             match self.config.role {
@@ -284,18 +286,20 @@ impl Protocol for LabClient {
         if is_due(&mut self.retry_at) {
             self.send_again();
         }
-        if is_due(&mut self.advise_at) && !self.state.is_our_turn() {
+        if is_due(&mut self.advise_at) && !self.state.is_our_turn() && !self.is_last_dropped {
             self.state.note(advice::nothing_heard(self.config.remote.ip(), self.config.role));
         }
         if is_due(&mut self.give_up_at()) {
-            let detail = "the other program sent nothing in the time that --timeout allows";
+            let detail =
+                if self.is_last_dropped { advice::TIMED_OUT_BY_US } else { advice::TIMED_OUT };
             self.state.abandon(Exit::PeerGone, reason::TIMEOUT, Some(detail.into()));
         }
     }
 
     fn poll_timeout(&self) -> Option<Time> {
-        let deadlines = [self.open_at, self.retry_at, self.advise_at, self.give_up_at()];
-        earliest(deadlines).filter(|_| self.state.exit.is_none())
+        let doubt = self.inspector.poll_timeout();
+        let deadlines = [self.open_at, self.retry_at, self.advise_at, self.give_up_at(), doubt];
+        if self.state.exit.is_none() { earliest(deadlines) } else { self.watch_until }
     }
 
     fn poll_event(&mut self) -> Option<GameEvent> {
@@ -307,37 +311,6 @@ impl Protocol for LabClient {
     }
 
     fn exit(&self) -> Option<Exit> {
-        self.state.exit
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_first_move_that_is_refused_is_sent_three_times_in_all() {
-        let (remote, role) = (SocketAddr::from(([127, 0, 0, 1], 4096)), Role::Accept);
-        let remote_ips = vec![remote.ip()];
-        let config = LabConfig {
-            role,
-            remote,
-            remote_ips,
-            strict: true,
-            no_wait: false,
-            games: 1,
-            timeout: None,
-        };
-        let (mut lab, mut now, mut sent) =
-            (LabClient::new(Time::ZERO, config), Time::ZERO, Vec::new());
-        lab.handle_datagram(now, remote, b"invite\0");
-        lab.command(now, Command::Move("A1".into()));
-        while let Some(bytes) = lab.poll_transmit() {
-            sent.push(bytes);
-            lab.handle_refusal(now);
-            now += LOOPBACK_RETRY_GAP;
-            lab.handle_timeout(now);
-        }
-        assert_eq!((sent, lab.exit()), (vec![b"A1\0".to_vec(); 3], Some(Exit::PeerGone)));
+        self.state.exit.filter(|_| self.watch_until.is_none())
     }
 }

@@ -3,11 +3,15 @@
 pub mod advice;
 pub mod checks;
 mod client;
+#[cfg(test)]
+mod client_tests;
+mod config;
 mod inspector;
 mod server;
 pub mod wire;
 
-pub use client::{LabClient, LabConfig, Role};
+pub use client::LabClient;
+pub use config::{LabConfig, Role};
 
 use super::server_codec::{ServiceRules, Transport};
 use crate::game::Kind;

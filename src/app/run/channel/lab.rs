@@ -56,10 +56,13 @@ impl Channel for LabChannel {
     }
 
     fn receive(&mut self, now: Time, _is_backed_up: bool) -> bool {
-        match self.sender.poll_reply(&mut self.buffer) {
-            Some(Ok(_)) => self.lab.handle_misdirected_reply(),
-            Some(Err(error)) => self.on_error(now, &error),
-            None => {}
+        // On Windows, mio reports a socket again only once it has been read to the end.
+        for _ in 0..BATCH {
+            match self.sender.poll_reply(&mut self.buffer) {
+                Some(Ok(_)) => self.lab.handle_misdirected_reply(),
+                Some(Err(error)) => self.on_error(now, &error),
+                None => break,
+            }
         }
         (0..BATCH).all(|_| {
             let Some((from, bytes)) = self.listener.receive(&mut self.buffer) else { return false };
@@ -71,10 +74,15 @@ impl Channel for LabChannel {
 
     fn transmit(&mut self, now: Time) -> Result<(), Failure> {
         while let Some(bytes) = self.lab.poll_transmit() {
+            let losses = self.tap.losses;
             self.tap.send(now, self.sender.remote, bytes);
+            if self.tap.losses > losses {
+                self.lab.handle_own_loss();
+            }
         }
         while let Some((_, bytes)) = self.tap.path.poll_arrival(now) {
-            if let Err(error) = self.sender.send(&bytes) {
+            let called = self.listener.called_address(self.sender.remote);
+            if let Err(error) = self.sender.send(&bytes, called) {
                 self.on_error(now, &error);
             }
         }

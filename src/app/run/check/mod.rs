@@ -49,6 +49,11 @@ pub fn run(plan: &CheckPlan, view: &CheckView) -> Result<(Vec<Graded>, Exit), Fa
     let findings = vec![None; plan.submissions.len() * plan.checks.len()];
     let (workers, graded, output) = Default::default();
     let mut checking = CheckLoop { plan, view, findings, started: 0, workers, graded, output };
+    if !plan.has_own_network && plan.jobs == 1 && plan.submissions.len() > 1 {
+        checking
+            .output
+            .warn("This system gives t3 no private network, so checks run one at a time.");
+    }
     let signal = loop {
         checking.collect();
         checking.start_workers(&reactor);

@@ -110,9 +110,7 @@ impl Opponent for LabOpponent {
         let datagram = LabDatagram { socket, bytes: bytes.into(), is_copy };
         traffic.record("it sent", &datagram.describe(traffic));
         self.repeatable = bytes.into();
-        // Only the check of the invitation minds how often that is sent.
-        let is_allowed = bytes.starts_with(wire::INVITE.as_bytes())
-            && (self.allows_invitation || (is_copy && !self.forbids_copies));
+        let is_allowed = self.allows_invitation && bytes.starts_with(wire::INVITE.as_bytes());
         self.arrived.extend((!is_allowed).then_some(datagram));
     }
 

@@ -223,11 +223,12 @@ pub fn win() -> Scripts {
 pub fn loss() -> Scripts {
     in_both_roles(|role| {
         games::wins(side(role).other()).map(move |moves| {
+            let free = games::free_square(&moves).unwrap_or_default();
             after(role, &moves)
                 .test_detail("it does not look for this line after the other side's move")
                 // A program that missed its loss now sends a move.
-                .enter(games::free_square(&moves).unwrap_or_default())
-                .note(format!("played {}", moves.join(" ")))
+                .enter(free)
+                .note(format!("played {}, typed {free} after its loss", moves.join(" ")))
                 .then([Exits])
         })
     })

@@ -1,0 +1,124 @@
+//! Each bug fails its own check, and a correct program fails none.
+
+use super::{check, ids, program};
+use crate::harness::{BINARY, T3};
+
+/// It takes 13 s, so only the ignored tests run it.
+const SLOW: &str = "long-silence";
+
+fn listed(dialect: &str) -> Vec<String> {
+    T3::start(&format!("check --list --json --dialect {dialect}"))
+        .finish()
+        .field("requirement", "id")
+}
+
+fn quick(dialect: &str) -> Vec<String> {
+    listed(dialect).into_iter().filter(|id| id != SLOW).collect()
+}
+
+fn each_bug_fails_its_own_check(dialect: &str) {
+    // A failure is a timeout at worst, so a short one cannot make this test fail.
+    let fails = |id: &str| {
+        let flags = format!("--json --dialect {dialect} --only {id} --timeout 1");
+        assert_eq!(check(&flags, &[program(dialect, id)]).expect(4, "").field("check", "id"), [id]);
+    };
+    let checks = quick(dialect);
+    std::thread::scope(|scope| checks.iter().for_each(|id| drop(scope.spawn(|| fails(id)))));
+}
+
+#[track_caller]
+fn passes_everything(dialect: &str, programs: &[String]) {
+    let checks = quick(dialect);
+    let flags = format!("--json --dialect {dialect} --only {} --jobs 16", checks.join(","));
+    let finished = check(&flags, programs).expect(0, "");
+    programs.iter().for_each(|program| assert_eq!(ids(&finished, program, "pass"), checks));
+}
+
+#[test]
+fn each_lab_bug_fails_its_own_check() {
+    each_bug_fails_its_own_check("lab");
+}
+
+#[test]
+fn each_text_bug_fails_its_own_check() {
+    each_bug_fails_its_own_check("text");
+}
+
+#[test]
+fn each_peer_bug_fails_its_own_check() {
+    each_bug_fails_its_own_check("peer");
+}
+
+#[test]
+fn correct_lab_programs_pass_in_any_style() {
+    passes_everything("lab", &[program("lab", "plain"), program("lab", "fancy")]);
+}
+
+#[test]
+fn a_correct_referee_passes_even_with_stale_memory_in_its_messages() {
+    passes_everything("text", &[program("text", "records")]);
+}
+
+#[test]
+fn a_correct_peer_passes() {
+    passes_everything("peer", &[program("peer", "plain")]);
+}
+
+#[test]
+fn words_and_marks_that_are_unknown_skip_a_check_and_missing_words_fail_it() {
+    let programs = [program("lab", "foreign"), program("lab", "silent")];
+    let finished = check("--json --only invites,accepts,board,marks", &programs).expect(4, "");
+    assert_eq!(ids(&finished, &programs[0], "skip"), ["invites", "accepts", "board", "marks"]);
+    assert_eq!(ids(&finished, &programs[1], "fail"), ["invites", "accepts"]);
+}
+
+#[test]
+fn a_check_that_cannot_get_started_is_skipped_if_another_says_why() {
+    let swapped = [program("lab", "swapped-ports")];
+    let finished = check("--json --only invites,accepts,draw", &swapped).expect(4, "");
+    assert_eq!(finished.field("check", "result"), ["fail", "fail", "skip"]);
+    assert!(finished.field("check", "cause")[0].contains("swapped"));
+    assert_eq!(check("--json --only draw", &swapped).field("check", "result"), ["fail"]);
+}
+
+/// Runs every check on every variant. Each of `more` is another bug, and the check it must fail.
+fn full_table(dialect: &str, correct: &[String], more: &[(&str, &str)]) {
+    let checks = listed(dialect);
+    let bugs = checks.iter().map(|id| (id.as_str(), id.as_str())).chain(more.iter().copied());
+    for bugs in Vec::from_iter(bugs).chunks(3) {
+        let programs = Vec::from_iter(bugs.iter().map(|bug| program(dialect, bug.0)));
+        let finished = check(&format!("--json --dialect {dialect} --jobs 48"), &programs);
+        for (program, (bug, id)) in programs.iter().zip(bugs) {
+            let failed = ids(&finished, program, "fail");
+            println!("{dialect} {bug}: fails {failed:?}");
+            assert!(failed.iter().any(|f| f == id) && failed.len() <= 2, "{bug} fails {failed:?}");
+        }
+    }
+    check(&format!("--dialect {dialect} --jobs 48"), correct).expect(0, "");
+}
+
+#[test]
+#[ignore = "slow; scripts/checks/grader.py runs it"]
+fn a_lab_bug_fails_at_most_one_other_check() {
+    let correct = ["plain", "fancy", "foreign"].map(|style| program("lab", style));
+    let more = [
+        ("swapped-ports", "accepts"),
+        ("silent", "invites"),
+        ("exits-on-typo", "typed-taken"),
+        ("ends-early", "win"),
+    ];
+    full_table("lab", &correct, &more);
+}
+
+#[test]
+#[ignore = "slow; scripts/checks/grader.py runs it"]
+fn a_text_bug_fails_at_most_one_other_check() {
+    let ours = format!("'{BINARY}' serve --bind 127.0.0.1 --text");
+    full_table("text", &[program("text", "plain"), program("text", "records"), ours], &[]);
+}
+
+#[test]
+#[ignore = "slow; scripts/checks/grader.py runs it"]
+fn a_peer_bug_fails_at_most_one_other_check() {
+    full_table("peer", &[program("peer", "plain"), program("peer", "slow"), BINARY.into()], &[]);
+}

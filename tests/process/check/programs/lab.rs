@@ -1,0 +1,129 @@
+//! A lab program. Its correct styles are `plain`, `fancy` and `foreign`.
+
+use std::io::Write;
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use super::{Moves, parse_square, read_line};
+
+struct Style {
+    sent: &'static str,
+    received: &'static str,
+    prompt: &'static str,
+    picture: &'static str,
+    cells: [&'static str; 3],
+}
+
+const PLAIN: Style = Style {
+    sent: "Invitation sent",
+    received: "Invitation received",
+    prompt: "Enter your move (x or o): ",
+    picture: "? ? ?\n? ? ?\n? ? ?",
+    cells: ["x", "o", "."],
+};
+const FANCY: Style = Style {
+    sent: "\x1b[1mChallenge away!\x1b[0m",
+    received: "A challenger appears",
+    prompt: "X/O> ",
+    picture: "\x1b[2J\x1b[H    1   2   3\nA │ ? │ ? │ ? │\n──┼──\nB │ ? │ ? │ ? │\nC │ ? │ ? │ ? │",
+    cells: ["\x1b[31mX\x1b[0m", "\x1b[34mO\x1b[0m", " "],
+};
+const FOREIGN: Style = Style {
+    sent: "Einladung verschickt",
+    received: "Einladung erhalten",
+    prompt: "",
+    picture: "???/???/???",
+    cells: ["#", "@", "-"],
+};
+
+fn fail(why: &str) -> ! {
+    println!("{why}");
+    // Some programs exit 0 on an error.
+    std::process::exit(0)
+}
+
+pub fn run(variant: &str, arguments: &[String]) {
+    let is = |name: &str| variant == name;
+    let style = if is("fancy") {
+        FANCY
+    } else if is("foreign") {
+        FOREIGN
+    } else {
+        PLAIN
+    };
+    if arguments.len() != 2 && !is("arguments") {
+        fail("usage: t3 REMOTE_IP accept|invite");
+    }
+    let (side, ours, theirs) = match arguments[1].as_str() {
+        "accept" => (0, 4097, 4096),
+        "invite" => (1, 4096, 4097),
+        _ => fail("unknown role"),
+    };
+    let (ours, theirs) = if is("swapped-ports") { (theirs, ours) } else { (ours, theirs) };
+    let unbound = || UdpSocket::bind("127.0.0.1:0").unwrap();
+    let send = |text: &str| {
+        let ending = if is("format") && text != "invite" { "\n" } else { "\0" };
+        unbound().send_to((text.to_owned() + ending).as_bytes(), (&*arguments[0], theirs)).unwrap();
+    };
+    // Nothing says that the port must be open before the invitation leaves.
+    if side == 1 && is("fancy") {
+        send("invite");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let listener = match UdpSocket::bind(("0.0.0.0", ours)) {
+        Ok(listener) => listener,
+        Err(_) if is("port-in-use") => unbound(),
+        Err(error) => fail(&error.to_string()),
+    };
+    let receive = || {
+        let mut buffer = [0; 100];
+        let length = listener.recv(&mut buffer).unwrap();
+        String::from_utf8_lossy(&buffer[..length]).trim_end_matches('\0').to_owned()
+    };
+
+    if side == 1 {
+        let copies = if is("invites") { 2 } else { usize::from(!is("fancy")) };
+        (0..copies).for_each(|_| send("invite"));
+        println!("{}", if is("silent") { "Waiting for your opponent" } else { style.sent });
+    } else if !is("accepts") {
+        if receive() != "invite" && !is("wrong-invitation") {
+            fail("that was no invitation");
+        }
+        println!("{}", if is("silent") { "" } else { style.received });
+    }
+
+    let side = if is("first-move") { 1 - side } else { side };
+    let mut moves = Moves::default();
+    while moves.0.len() < 9 || is("draw") {
+        let is_ours = moves.turn() == side;
+        let whose = if is_ours { "typed" } else { "received" };
+        if is_ours {
+            print!("{}", style.prompt);
+            std::io::stdout().flush().unwrap();
+        }
+        let text = if is_ours { read_line() } else { receive() };
+        let square = parse_square(text.as_bytes(), is(&format!("{whose}-malformed")))
+            .filter(|&square| moves.owner(square).is_none() || is(&format!("{whose}-taken")));
+        match square {
+            Some(square) => moves.0.push(square),
+            None if is_ours && !is("exits-on-typo") => continue,
+            None => fail("illegal move"),
+        }
+        if is_ours {
+            send(&text);
+        }
+        let [x, o, empty] = style.cells;
+        if moves.0.len() < 9 || !is("board") {
+            let cells = if is("marks") { [o, x, empty] } else { style.cells };
+            println!("{}", moves.draw(style.picture, cells));
+        }
+        let lines = if is(if is_ours { "win" } else { "loss" }) { 7 } else { 8 };
+        if moves.has_winner(lines) || (is("ends-early") && moves.0.len() == 5) {
+            break;
+        }
+    }
+    if is("fancy") {
+        println!("Play again? (y/n)");
+        while read_line() != "n" {}
+    }
+}
