@@ -37,21 +37,28 @@ impl LabServer {
 }
 
 impl ServerCodec for LabServer {
-    fn receive(&mut self, _now: Time, bytes: &[u8]) {
-        self.pending = match self.inspector.inspect(bytes) {
+    fn receive(&mut self, now: Time, bytes: &[u8]) {
+        self.pending = match self.inspector.inspect(now, bytes) {
             Ok(heard) => heard.map(|heard| self.request(heard, bytes)),
             Err(fault) => Some(Request::Fault(fault)),
         };
         self.latest = bytes.into();
     }
 
-    fn poll_request(&mut self, _now: Time, replies: &mut Replies) -> Option<Request> {
+    fn poll_request(&mut self, now: Time, replies: &mut Replies) -> Option<Request> {
+        if let Err(fault) = self.inspector.handle_timeout(now) {
+            return Some(Request::Fault(fault));
+        }
         replies.warnings.append(&mut self.inspector.warnings);
         // A datagram may be 64 KiB, so it is kept only while it may need explaining.
         self.pending.take().or_else(|| {
             self.latest = Vec::new();
             None
         })
+    }
+
+    fn poll_timeout(&self) -> Option<Time> {
+        self.inspector.poll_timeout()
     }
 
     fn tell(&mut self, notice: &Notice, replies: &mut Replies) {
@@ -61,6 +68,7 @@ impl ServerCodec for LabServer {
                 self.inspector.start_game();
             }
             Notice::Referee(RefereeEvent::Moved(Side::First, square)) => {
+                self.inspector.on_own_move();
                 replies.bytes = wire::encode(square)
             }
             Notice::Referee(RefereeEvent::Moved(Side::Second, _)) => self.has_moved = true,
