@@ -241,6 +241,10 @@ impl Meeting {
         self.partners.connected().is_none_or(|peer| peer.direct_address(now).is_none())
     }
 
+    pub fn has_found_anyone(&self) -> bool {
+        self.partners.all().iter().any(|partner| partner.found_at().is_some())
+    }
+
     /// Did the player that the link knows as `address` come before us?
     pub fn is_newcomer_to(&mut self, address: SocketAddr) -> bool {
         self.partners.known_as(address).is_some_and(|partner| partner.came_first())

@@ -65,8 +65,8 @@ impl Waiting {
         is_server_silent: bool,
     ) -> Option<String> {
         self.advise_at.take_if(|&mut at| now >= at)?;
-        // A silent server and a refusal each have a message of their own.
-        let is_explained = is_server_silent || partners.iter().any(|p| p.refusal.is_some());
+        // A silent server has a message of its own, and so has a player who has answered.
+        let is_explained = is_server_silent || partners.iter().any(|p| p.found_at().is_some());
         match partners.is_empty() {
             _ if is_explained => None,
             true => Some(advice::nobody_yet(config)),

@@ -144,7 +144,7 @@ impl MeetChannel {
     fn multicast_trouble(&self) -> Option<String> {
         let addresses = &self.discovery.reachable_at;
         let cause = match &self.discovery.last_error {
-            _ if self.discovery.is_working() || self.game.peer.peer.link().peer().is_some() => {
+            _ if self.discovery.is_working() || self.game.peer.meeting.has_found_anyone() => {
                 return None;
             }
             _ if addresses.len() > 1 && addresses.iter().all(|own| own.ip.is_loopback()) => {
