@@ -2,7 +2,9 @@
 
 use super::parse::Vocabulary;
 use crate::Time;
-use crate::app::session::{Clock, End, GameEvent, OfferKind, OfferState, Series, Verdict};
+use crate::app::session::{
+    Clock, End, GameEvent, OfferKind, OfferState, PathKind, Series, Verdict,
+};
 use crate::game::{Game, Side};
 use crate::link::{Silence, Stats};
 
@@ -32,6 +34,8 @@ pub struct ViewModel {
     pub peer_name: Option<String>,
     /// The peer's address, once a game has begun.
     pub peer: Option<String>,
+    /// Only `t3 meet` has one.
+    pub path: Option<PathKind>,
     pub our_turn: bool,
     /// Our resignation has not ended the game yet.
     pub is_resigning: bool,
@@ -59,6 +63,7 @@ impl ViewModel {
             own_name,
             peer_name: None,
             peer: None,
+            path: None,
             our_turn: false,
             is_resigning: false,
             in_flight: false,
@@ -87,6 +92,7 @@ impl ViewModel {
             }
             GameEvent::InFlight(in_flight) => self.in_flight = *in_flight,
             GameEvent::Silent(silence) => self.silence = Some(*silence),
+            GameEvent::Path { kind, .. } => self.path = Some(*kind),
             GameEvent::Restored => self.silence = None,
             GameEvent::Ended(end) => {
                 (self.stage, self.series) = (Stage::Ended(end.clone()), end.series);
@@ -101,7 +107,6 @@ impl ViewModel {
             GameEvent::RematchOpen { until } => self.rematch_until = Some(*until),
             GameEvent::Rejected { .. }
             | GameEvent::Code { .. }
-            | GameEvent::Path { .. }
             | GameEvent::Chat { .. }
             | GameEvent::Say(_)
             | GameEvent::Note(_) => {}

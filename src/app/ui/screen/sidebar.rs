@@ -8,6 +8,7 @@ use ratatui::widgets::{Block, Borders, Paragraph, Widget};
 
 use super::ScreenView;
 use crate::Time;
+use crate::app::session::PathKind;
 use crate::app::ui::appearance::{mark_colour, piece_colour, squares};
 use crate::app::ui::wrap::fold;
 use crate::app::ui::{Appearance, Stage, Traced, ViewModel, messages, times};
@@ -40,7 +41,12 @@ pub(super) fn draw(
     panel(&heading(model), players_area, players);
     panel("Moves", moves_area, moves(model, area.width.into()));
     panel("Chat", chat_area, chat(screen, area.width.into()));
-    panel("Link", link_area, link(screen, model, link_area.height.saturating_sub(1).into()));
+    let title = match model.path {
+        None => "Link",
+        Some(PathKind::Direct) => "Link: direct",
+        Some(PathKind::Relayed) => "Link: relayed",
+    };
+    panel(title, link_area, link(screen, model, link_area.height.saturating_sub(1).into()));
 }
 
 fn heading(model: &ViewModel) -> String {
