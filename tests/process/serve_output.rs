@@ -3,11 +3,13 @@
 use std::process::{Command, Stdio};
 
 use crate::harness::{BINARY, Signal, T3, command, free_port, scratch_file, serve};
-use crate::wire::Wire;
+use crate::wire::{Wire, ints};
 
 /// For a server whose stdout cannot tell its port, or that it is ready.
 fn connect_when_ready(port: u16) -> Wire {
+    let started = std::time::Instant::now();
     while std::net::TcpStream::connect(("127.0.0.1", port)).is_err() {
+        assert!(started.elapsed() < crate::harness::PATIENCE, "the server never listened");
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     Wire::connect(port)
@@ -50,6 +52,20 @@ fn the_result_that_first_meets_a_closed_pipe_is_not_lost() {
     server.stderr.wait_for(r#""reason":"checkmate""#);
     server.signal(Signal::TERM);
     server.finish().expect(1, "stdout is incomplete");
+}
+
+#[test]
+fn a_reader_that_stalls_gets_every_result_on_stdout_or_on_stderr() {
+    let (port, (unread, writer)) = (free_port(), std::io::pipe().unwrap());
+    let arguments = format!("serve --bind 127.0.0.1 --json --tttp {port} --bot-after 0");
+    let server = T3::spawn(command(&arguments).stdout(writer));
+    let mut client = connect_when_ready(port);
+    client.send(ints(&[1])).expect(ints(&[101, 103])).expect([1]);
+    client.send(ints(&[7; 600])).expect(ints(&[107; 600]));
+    server.signal(Signal::TERM);
+    let stderr = server.finish().expect(1, "stdout is incomplete (it was not read)").stderr;
+    let written = std::io::read_to_string(unread).unwrap() + &stderr;
+    assert!(written.matches("restarted").count() >= 600 && stderr.contains("shutdown"));
 }
 
 #[test]

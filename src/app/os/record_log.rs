@@ -16,6 +16,10 @@ const FLUSHES_AT_EXIT: usize = 4;
 
 pub struct RecordLog {
     console: Console,
+    /// Handed to the console once in each turn of the loop, as that wakes its thread.
+    pending: Output,
+    /// The bytes that wait for stdout, here and in the console.
+    unwritten: usize,
     /// The latest records: at least all that may not have been written yet.
     recent: VecDeque<String>,
     recent_bytes: usize,
@@ -30,6 +34,8 @@ impl RecordLog {
         super::pgn_file::survive_file_size_limit();
         Ok(Self {
             console: Console::start(reactor)?,
+            pending: Output::default(),
+            unwritten: 0,
             recent: VecDeque::new(),
             recent_bytes: 0,
             stdout_failure: None,
@@ -40,7 +46,7 @@ impl RecordLog {
 
     /// A line for stdout that may be left out.
     pub fn trace(&mut self, line: impl Display) {
-        if self.console.queued() <= NO_TRACES_ABOVE {
+        if self.unwritten <= NO_TRACES_ABOVE {
             self.print(line);
         } else if !std::mem::replace(&mut self.has_left_out_traces, true) {
             self.warn("t3: stdout is read too slowly, so traces are left out.");
@@ -49,7 +55,7 @@ impl RecordLog {
 
     /// A line for stdout that must not be lost.
     pub fn record(&mut self, line: String) {
-        if self.stdout_failure.is_some() || self.console.queued() > NO_RECORDS_ABOVE {
+        if self.stdout_failure.is_some() || self.unwritten > NO_RECORDS_ABOVE {
             return self.divert(line);
         }
         self.print(&line);
@@ -59,24 +65,22 @@ impl RecordLog {
 
     pub fn print(&mut self, line: impl Display) {
         if self.stdout_failure.is_none() {
-            let mut output = Output::default();
-            output.line(line);
-            self.console.write(&mut output);
+            let line = line.to_string();
+            self.unwritten += line.len() + 1;
+            self.pending.line(line);
         }
     }
 
     /// A line for stderr. It is left out if it could take the place of a record in the queue.
     pub fn warn(&mut self, line: impl Display) {
-        if self.console.queued() <= NO_RECORDS_ABOVE {
+        if self.unwritten <= NO_RECORDS_ABOVE {
             self.report(line);
         }
     }
 
     /// A line for stderr that must not be lost.
     pub fn report(&mut self, line: impl Display) {
-        let mut output = Output::default();
-        output.warn(line);
-        self.console.write(&mut output);
+        self.pending.warn(line);
     }
 
     fn divert(&mut self, record: String) {
@@ -95,15 +99,17 @@ impl RecordLog {
     /// Call it on every turn of the loop.
     pub fn check(&mut self) {
         logger::take_lines().into_iter().for_each(|line| self.warn(line));
+        self.console.write(&mut self.pending);
         // Read first, as a write that fails also leaves the queue.
-        let unwritten = self.console.queued();
+        self.unwritten = self.console.queued();
         if let (None, Some(kind)) = (self.stdout_failure, self.console.stdout_failure()) {
             self.stdout_failure = Some(kind);
             self.report(format!("t3: cannot write to stdout ({kind}). Results go to stderr."));
             self.divert_recent();
+            self.console.write(&mut self.pending);
         }
         while let Some(length) = self.recent.front().map(|record| record.len() + 1)
-            && self.recent_bytes - length >= unwritten
+            && self.recent_bytes - length >= self.unwritten
         {
             self.recent.pop_front();
             self.recent_bytes -= length;
@@ -121,6 +127,7 @@ impl RecordLog {
         (0..FLUSHES_AT_EXIT).for_each(|_| self.console.flush(reactor, true));
         self.check();
         self.divert_recent();
+        self.console.write(&mut self.pending);
         self.console.flush(reactor, true);
         let why = match (self.stdout_failure, self.diverted) {
             // A reader that leaves early, and misses no record, had all that it wanted.

@@ -78,6 +78,7 @@ impl ServerLoop {
                 if self.log_is_behind && self.server.is_flooded_by(from.ip()) {
                     return Some(());
                 }
+                self.turns.note_play(now);
                 ServerInput::Datagram(*service, from, bytes)
             }
             Listener::Tcp(rules, listener) => {

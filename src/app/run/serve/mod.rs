@@ -13,7 +13,7 @@ use listeners::Listener;
 pub use log::ServerLog;
 use meet::MeetListener;
 use mio::Token;
-use turns::ReadTurns;
+use turns::{ReadTurn, ReadTurns};
 
 use crate::app::failure::Failure;
 use crate::app::os::socket::RECEIVE_BUFFER;
@@ -30,8 +30,6 @@ const FIRST_STREAM: usize = 64;
 const READ_AT_ONCE: usize = 32;
 /// For the listeners, the standard streams, the PGN file and an engine.
 const OWN_DESCRIPTORS: usize = 32;
-/// How often an address that waits for the log's reader is looked at again.
-const LOG_PAUSE: Duration = Duration::from_millis(100);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct ServerLoop {
@@ -109,34 +107,41 @@ impl ServerLoop {
                 return self.log.finish(&mut self.reactor);
             }
             let at_once = (!readable.is_empty()).then_some(now);
-            let read_at = if has_read { now } else { now + LOG_PAUSE };
-            let read_at = (!self.turns.is_empty()).then_some(read_at);
+            let read_at = self.turns.poll_timeout(now, has_read);
             let meet = self.meet.as_ref().and_then(MeetListener::poll_timeout);
             let timers = [self.server.poll_timeout(), self.streams.poll_timeout(), meet];
             let own = [at_once, read_at, self.accept_again_at, leave_at];
             for token in self.reactor.wait(earliest(timers.into_iter().chain(own)))? {
                 match token {
-                    Token(id @ FIRST_STREAM..) => self.queue_for_reading(id, false),
+                    Token(id @ FIRST_STREAM..) => self.queue_for_reading(id, 0),
                     listener => _ = readable.insert(listener),
                 }
             }
         }
     }
 
-    fn queue_for_reading(&mut self, id: usize, is_backlog: bool) {
+    fn queue_for_reading(&mut self, id: usize, full_reads: u32) {
         if let Some(address) = self.streams.address(id) {
-            self.turns.add(address, id, is_backlog);
+            self.turns.add(address, ReadTurn { id, full_reads });
         }
     }
 
     /// Tells whether any connection had its turn.
     fn read_streams(&mut self, buffer: &mut [u8]) -> bool {
         let must_wait = |address| self.log_is_behind && self.server.is_flooded_by(address);
-        let (round, now) = (self.turns.next_round(must_wait), self.reactor.now());
-        for &id in &round {
+        let now = self.reactor.now();
+        let round = self.turns.next_round(now, must_wait);
+        for &ReadTurn { id, full_reads } in &round {
             match self.streams.receive(id, buffer) {
                 Received::Bytes(bytes) => {
-                    self.queue_for_reading(id, bytes.len() == READ_AT_ONCE);
+                    let is_full = bytes.len() == READ_AT_ONCE;
+                    if !is_full {
+                        self.turns.note_play(now);
+                    }
+                    self.queue_for_reading(
+                        id,
+                        if is_full { full_reads.saturating_add(1) } else { 0 },
+                    );
                     self.handle(now, ServerInput::Bytes(id, bytes));
                 }
                 Received::Closed => self.handle(now, ServerInput::Closed(id, None)),
