@@ -30,7 +30,7 @@ def connection_id(sender_nonce: bytes, receiver_nonce: bytes) -> int:
 
 def split_messages(content: bytes) -> list[bytes]:
     """Each message follows its length. Like the rest, it raises struct.error if cut short."""
-    messages = []
+    messages: list[bytes] = []
     while content:
         (length,) = struct.unpack_from(">H", content)
         messages += struct.unpack_from(f"{length}s", content, 2)

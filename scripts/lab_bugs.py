@@ -21,6 +21,7 @@ BUGS = {
     "ports swapped": Bug("accepts", "4096, ACCEPTOR_PORT = 4097", "4097, ACCEPTOR_PORT = 4096"),
     "silent inviter": Bug("invites", 'printf("Invitation sent\\n");', ""),
     "silent acceptor": Bug("accepts", 'printf("Invitation received\\n");', ""),
+    "plays with no invitation": Bug("accepts", "if (accepts) {", "if (accepts) {} else if (0) {"),
     "takes any invitation": Bug("wrong-invitation", 'strcmp(text, "invite") != 0', "false"),
     "the inviter moves first": Bug("first-move", "if (accepts == (", "if (accepts != ("),
     "no NUL": Bug("format", "strlen(text) + 1", "strlen(text)"),

@@ -31,6 +31,11 @@ fn is_word(token: &str) -> bool {
         && token.chars().any(|c| c.is_alphabetic() && mark(c).is_none())
 }
 
+/// False for a row of a board.
+pub(super) fn has_words(line: &str) -> bool {
+    line.split_whitespace().any(is_word)
+}
+
 /// The marks in the text, without the letters of its words.
 fn marks_outside_words(text: &str) -> String {
     let tokens = text.split(|c: char| !c.is_alphabetic() && mark(c).is_none());

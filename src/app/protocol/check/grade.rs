@@ -12,7 +12,7 @@ pub struct Breach {
     pub expected: String,
     pub got: String,
     pub cause: String,
-    /// The last line of the program's output, in quotes.
+    /// The last line of the program's output, in quotes, unless it is part of a board.
     pub printed: Option<String>,
     /// The checks that test the step which failed. It is empty if the step is this check's own.
     pub excuses: Vec<String>,

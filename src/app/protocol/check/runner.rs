@@ -8,11 +8,13 @@ use super::patience::Patience;
 use super::script::Blame;
 use super::{
     Activity, Breach, Mismatch, Observation, Operation, Opponent, PortPlan, Ports, Progress,
-    Sample, Script, Step, Termination, Traffic,
+    Sample, Script, Step, Termination, Traffic, board,
 };
 
 /// Where the system cannot list open ports, a program that is silent for this long has opened its.
 const BLIND_START_TIME: Duration = Duration::from_millis(300);
+
+const MEMORY_FAULT: &str = "it uses memory that is not its own: run it under valgrind";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Finding {
@@ -39,6 +41,7 @@ pub trait Run {
 pub(super) struct Runner<O: Opponent> {
     title: String,
     port_plan: PortPlan,
+    assumed: &'static [&'static str],
     steps: VecDeque<Step<O::WireStep>>,
     timeout: Duration,
     opponent: O,
@@ -56,6 +59,7 @@ impl<O: Opponent> Runner<O> {
         Self {
             title: script.title,
             port_plan: script.ports,
+            assumed: script.assumed,
             steps: script.steps.into(),
             timeout: Duration::ZERO,
             opponent: O::default(),
@@ -163,7 +167,8 @@ impl<O: Opponent> Runner<O> {
         let got = match (self.termination, sample.activity) {
             (Some(ended), _) if ended.crash().is_none() => return Progress::Done,
             (Some(crash), _) => {
-                let cause = Some("it uses memory that is not its own: run it under valgrind");
+                // Before any move, the script knows the cause better.
+                let cause = (self.typed_bytes > 0).then_some(MEMORY_FAULT);
                 let mismatch = Mismatch::new("it to exit", crash.to_string());
                 return Progress::Failed(Mismatch { cause, ..mismatch });
             }
@@ -207,8 +212,9 @@ impl<O: Opponent> Runner<O> {
             expected: mismatch.expected,
             got: mismatch.got,
             cause: mismatch.cause.unwrap_or(self.blame.cause).into(),
-            printed: console::quote(&self.console.last_line()),
-            excuses: self.blame.excuses.iter().map(|&id| id.into()).collect(),
+            printed: console::quote(&self.console.last_line())
+                .filter(|line| board::has_words(line)),
+            excuses: self.blame.excuses.iter().chain(self.assumed).map(|&id| id.into()).collect(),
             is_detail: self.blame.is_detail,
         })
     }

@@ -98,6 +98,7 @@ pub enum PortPlan {
 pub struct Script<O: Opponent> {
     pub(super) title: String,
     pub(super) ports: PortPlan,
+    pub(super) assumed: &'static [&'static str],
     pub(super) steps: Vec<Step<O::WireStep>>,
 }
 
@@ -105,7 +106,12 @@ impl<O: Opponent> Script<O> {
     /// Scripts of one check with the same title begin alike. If one cannot get as far as its test,
     /// the others are not tried.
     pub fn new(title: impl Into<String>, ports: PortPlan) -> Self {
-        Self { title: title.into(), ports, steps: Vec::new() }
+        Self { title: title.into(), ports, assumed: &[], steps: Vec::new() }
+    }
+
+    /// A program that fails one of these checks is out of step, so no step of this script can judge it.
+    pub fn assuming(self, assumed: &'static [&'static str]) -> Self {
+        Self { assumed, ..self }
     }
 
     pub fn then(mut self, steps: impl IntoIterator<Item = Step<O::WireStep>>) -> Self {

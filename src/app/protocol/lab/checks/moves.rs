@@ -70,24 +70,33 @@ pub fn invited(role: Role) -> LabScript {
     }
 }
 
+/// The program is about to be typed its first move. As the inviter, it has x's move from `opening`.
+fn first_turn(role: Role, opening: &[&'static str]) -> LabScript {
+    let script = invited(role).given(&["accepts", "invites", "first-move"], WRONG_TURN);
+    if role == Role::Invite { script.deliver(opening[0]) } else { script }
+}
+
 /// The program has read its first move of `opening`.
 pub fn first_move_typed(role: Role, opening: &[&'static str]) -> LabScript {
-    let script = invited(role).given(&["accepts", "invites", "first-move"], WRONG_TURN);
-    let script = if role == Role::Invite { script.deliver(opening[0]) } else { script };
-    script.enter(opening[side(role) as usize]).then([Reads])
+    first_turn(role, opening).enter(opening[side(role) as usize]).then([Reads])
 }
 
 /// These legal moves have been played.
 pub fn after(role: Role, moves: &[&'static str]) -> LabScript {
     let first = side(role) as usize;
-    let Some(square) = moves.get(first) else {
-        let script = invited(role).given(&["accepts", "invites", "first-move"], WRONG_TURN);
-        return moves.iter().fold(script, |script, square| script.deliver(square)).then([Settle]);
+    let script = match moves.get(first) {
+        Some(square) => first_move_typed(role, moves)
+            .given(&["format"], NOT_SENT)
+            .wire([Sends(square)])
+            .given(&["format", "win"], GAME_BROKE_OFF),
+        None if moves.is_empty() => invited(role),
+        None => first_turn(role, moves),
     };
-    let script = first_move_typed(role, moves)
-        .given(&["accepts", "first-move", "format"], NOT_SENT)
-        .wire([Sends(square)])
-        .given(&["accepts", "first-move", "format", "win"], GAME_BROKE_OFF);
     let rest = moves.iter().enumerate().skip(first + 1);
-    rest.fold(script, |script, (index, square)| script.play(role, index, square))
+    rest.fold(script, |script, (index, square)| script.play(role, index, square)).assuming(
+        match role {
+            Role::Accept => &["accepts", "first-move"],
+            Role::Invite => &["invites", "first-move"],
+        },
+    )
 }

@@ -116,7 +116,8 @@ pub fn wrong_invitation() -> Scripts {
     let script = |text| {
         prepared(Role::Accept)
             .start(Role::Accept)
-            .given(&["accepts"], SWAPPED_PORTS)
+            .assuming(&["accepts"])
+            .test(SWAPPED_PORTS)
             .then([Listens])
             .deliver(text)
             .test("it does not compare the first datagram with \"invite\", or does not exit then")
@@ -141,8 +142,8 @@ pub fn first_move() -> Scripts {
 pub fn format() -> Scripts {
     in_both_roles(|role| {
         let first = side(role) as usize;
-        let [square, reply, next] = [0, 1, 2].map(|offset| DRAW[first + offset]);
-        let script = first_move_typed(role, &DRAW)
+        let [square, reply, next] = [0, 1, 2].map(|offset| OPENING[first + offset]);
+        let script = first_move_typed(role, &OPENING)
             .test(NOT_SENT)
             .wire([Sends(square)])
             .test_detail("the move is sent twice, and a second copy ends a strict program")
@@ -253,8 +254,7 @@ fn shown(
     cause: &'static str,
     judge: fn(&str, &[&str]) -> Progress,
 ) -> LabScript {
-    let script =
-        after(role, &moves[..6]).given(&["accepts", "first-move", "win", "draw"], NOT_SENT);
+    let script = after(role, &moves[..6]).given(&["win", "draw"], NOT_SENT);
     (6..moves.len())
         .fold(script, |script, index| script.play(role, index, moves[index]))
         .test_detail(cause)
