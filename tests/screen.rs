@@ -120,6 +120,7 @@ fn it_shows_the_game_the_link_and_the_keys_and_redraws_only_what_changed() {
 fn every_window_size_is_drawn_and_a_small_one_is_still_playable() {
     for kind in [Kind::TicTacToe, Kind::Chess] {
         let mut screen = Fixture::new(kind, Side::First, "");
+        screen.press([KeyCode::Up, KeyCode::Tab]);
         for (columns, rows) in
             (0..90).step_by(3).flat_map(|columns| (0..30).map(move |rows| (columns, rows)))
         {
@@ -255,4 +256,21 @@ fn in_a_series_the_final_position_stays_until_a_key_or_until_it_would_cost_time(
         assert_eq!(screen.type_text("\n"), None);
         assert!(screen.shown().contains("Your turn (x)") && !screen.shown().contains("5.A3"));
     }
+}
+
+#[test]
+fn a_note_that_comes_with_the_start_is_shown_and_an_older_one_is_not() {
+    let mut screen = opening();
+    screen.frontend.note("Still calling");
+    assert!(screen.shown().contains("Still calling"));
+    screen.frontend.note("The series is shorter");
+    screen.frontend.note("The clock is shorter");
+    let (game, peer, series) = (Game::new(Kind::TicTacToe), String::new(), Series::of(1));
+    let start = Start { game, side: Side::First, peer, peer_name: None, series };
+    screen.frontend.handle_event(Time::ZERO, GameEvent::Started(start));
+    let shown = screen.shown();
+    assert!(
+        shown.contains("series is shorter\nThe clock is") && !shown.contains("Still"),
+        "{shown}"
+    );
 }

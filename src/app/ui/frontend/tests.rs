@@ -122,3 +122,24 @@ fn the_other_sides_move_is_never_played_as_ours_and_a_stray_bracket_hides_nothin
     assert_eq!(as_white("('e2e4', 'g1f3')"), ["bad (", "e2:e4", "g1:f3", "bad )"]);
     assert_eq!(as_white(":(\n{\ne5 e6\ne4"), ["bad :(", "bad {", "bad e5 e6", "e2:e4"]);
 }
+
+#[test]
+fn any_jumble_plays_the_same_in_full_width_letters() {
+    use rand::SeedableRng;
+    use rand::seq::IndexedRandom;
+    let fragments = [
+        " ", " ", " ", "\n", "e2", "e4", "Nf3", "B", "b2", "x", "q", "1.", "2...", "5", "O-O", "♘",
+        "é", "(", ")", "{", "}", "#", ";", "-", "=", "[a \"", "\"]", "1-0", "$1", "//", "no",
+        "draw",
+    ];
+    let wide =
+        |c: char| char::from_u32(c as u32 + 0xfee0).filter(|_| c.is_ascii_graphic()).unwrap_or(c);
+    let (mut rng, mut moves) = (rand_chacha::ChaCha8Rng::seed_from_u64(0), 0);
+    for run in [as_x, as_white].into_iter().cycle().take(1000) {
+        let script: String = (0..12).map(|_| *fragments.choose(&mut rng).unwrap()).collect();
+        let done = run(&script);
+        assert_eq!(done, run(&script.chars().map(wide).collect::<String>()), "{script}");
+        moves += done.iter().filter(|it| !it.starts_with("bad")).count();
+    }
+    assert!(moves > 10, "{moves}");
+}

@@ -2,6 +2,7 @@
 
 mod board;
 mod controls;
+mod events;
 mod keys;
 mod layout;
 mod panels;
@@ -13,6 +14,7 @@ use std::time::Duration;
 
 use controls::Controls;
 use crossterm::event::Event;
+use events::push_bounded;
 use layout::Layout;
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
@@ -22,13 +24,11 @@ use ratatui::style::Color;
 use super::{
     Appearance, KeyAction, Output, Report, Stage, Traced, View, ViewModel, messages, times,
 };
-use crate::app::session::{GameEvent, OfferState};
-use crate::app::text::escape;
+use crate::app::session::GameEvent;
 use crate::{Time, earliest};
 
 const CLEAR: &str = "\x1b[2J";
 const MAX_TRACED: usize = 200;
-const MAX_CHAT: usize = 100;
 const MAX_UNSAVED: usize = 1000;
 /// No board needs more, and a bogus size must not cost memory.
 const LARGEST: (u16, u16) = (400, 200);
@@ -60,6 +60,8 @@ pub struct ScreenView {
     expects_spare_enter: bool,
     /// The latest hint, warning or answer.
     message: String,
+    /// The notes that have come since the last redraw. Nothing may replace them yet.
+    unseen_notes: VecDeque<String>,
     chat: VecDeque<String>,
     trace: VecDeque<Traced>,
     /// To be printed once the screen has been left.
@@ -108,58 +110,11 @@ impl ScreenView {
         buffer
     }
 
-    fn on_event(&mut self, model: &ViewModel, event: &GameEvent) {
-        match event {
-            GameEvent::Started(_) => {
-                self.controls.reset();
-                self.message.clear();
-            }
-            GameEvent::Moved { by, .. } if *by == model.side => self.message.clear(),
-            GameEvent::Rejected { input, reason } => {
-                self.message = messages::rejection(input, reason);
-            }
-            GameEvent::Chat { by, text } => {
-                let text = format!("{}: {}", model.name(*by), escape(text));
-                // The side panel may be missing, or too short for all of it.
-                if *by != model.side && model.offer_to_answer().is_none() {
-                    self.message.clone_from(&text);
-                }
-                push_bounded(&mut self.chat, text, MAX_CHAT);
-            }
-            GameEvent::Offer { state: OfferState::Accepted, .. } => {}
-            GameEvent::Offer { by, kind, state } => {
-                self.message = messages::offer(model, *by, *kind, *state);
-            }
-            GameEvent::Say(text) => self.message.clone_from(text),
-            GameEvent::Ended(end) => {
-                self.message = messages::warn(event).unwrap_or_default();
-                if !end.series.is_over() && model.has_result() && !self.is_watched {
-                    self.finished_game.get_or_insert_with(|| model.clone());
-                }
-            }
-            // The first hint before a game has the address to call, so it stays above the others.
-            GameEvent::Note(text)
-                if model.stage == Stage::Connecting && !self.message.is_empty() =>
-            {
-                self.message =
-                    format!("{}\n{text}", self.message.lines().next().unwrap_or_default());
-            }
-            _ => self.message = messages::warn(event).unwrap_or(std::mem::take(&mut self.message)),
-        }
-    }
-
     /// When the finished game has to make way for the next.
     fn glance_ends_at(&self, model: &ViewModel) -> Option<Time> {
         let costs_time = model.our_turn && model.clock.is_some();
         self.finished_game.as_ref().filter(|_| costs_time).map(|game| game.since + GLANCE)
     }
-}
-
-fn push_bounded<T>(items: &mut VecDeque<T>, item: T, limit: usize) {
-    if items.len() == limit {
-        items.pop_front();
-    }
-    items.push_back(item);
 }
 
 impl View for ScreenView {
@@ -170,7 +125,10 @@ impl View for ScreenView {
             Report::Stats => self.message = messages::stats(model),
             Report::Log(text) if self.keeps_logs => output.warn(text),
             Report::Datagram(traced) => push_bounded(&mut self.trace, traced, MAX_TRACED),
-            Report::Unsaved(text) => push_bounded(&mut self.unsaved, text, MAX_UNSAVED),
+            Report::Unsaved(text) => {
+                self.on_note(model, "The game could not be saved. It is printed when you leave.");
+                push_bounded(&mut self.unsaved, text, MAX_UNSAVED);
+            }
             Report::Finished => self.finished = true,
             // The terminal has been restored by now, so this stays in its scrollback.
             Report::Exiting => {
@@ -190,6 +148,7 @@ impl View for ScreenView {
         if self.glance_ends_at(model).is_some_and(|at| now >= at) {
             self.finished_game = None;
         }
+        self.unseen_notes.clear();
         let next = self.draw(now, model);
         let shown = self.shown.take().unwrap_or_else(|| {
             output.raw(CLEAR);

@@ -58,6 +58,9 @@ fn status(screen: &ScreenView, now: Time, model: &ViewModel) -> String {
         (_, "r") => "Enter resigns, Esc cancels".into(),
         (_, "q") => "Enter quits, Esc cancels".into(),
         _ if screen.controls.awaits_promotion(model) => "Promote to q, r, b or n".into(),
+        _ if model.offer_to_answer().is_some() => {
+            format!("A draw is offered. {}", messages::status(now, model))
+        }
         _ if model.game.is_check() => format!("Check! {}", messages::status(now, model)),
         _ => messages::status(now, model),
     }

@@ -6,8 +6,8 @@ use ratatui::layout::Rect;
 /// King, queen, rook, bishop, knight and pawn, with a space between each two.
 const SMALL: [&str; 5] = [
     "..#.. #.#.# ..... ..#.. .##.. .....",
-    "##### .###. #.#.# .#.#. ####. .....",
-    "..#.. ..#.. ##### .###. ..##. ..#..",
+    "##### .###. #.#.# .#.#. ####. ..#..",
+    "..#.. ..#.. ##### .###. ..##. .###.",
     ".###. .###. .###. ..#.. .###. ..#..",
     "##### ##### ##### ##### ##### .###.",
 ];
@@ -44,7 +44,7 @@ const LARGE_MARKS: [&str; 8] = [
     "##.....## ..#####..",
 ];
 
-const DOT: [&str; 6] = ["...", "...", "###", "###", "...", "..."];
+const DOT: [&str; 8] = ["...", "...", "...", "###", "###", "...", "...", "..."];
 
 /// Draws the largest picture of `symbol` that fits in `square`, and tells whether one did.
 pub(super) fn draw(symbol: char, square: Rect, buffer: &mut Buffer) -> bool {
