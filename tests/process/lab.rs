@@ -103,7 +103,7 @@ fn a_win_a_loss_and_a_draw_in_both_roles_and_both_start_orders() {
 
 #[test]
 fn two_t3_play_on_the_labs_own_ports_in_either_order() {
-    let ip = own_loopback_ip();
+    let (ip, _ports) = (own_loopback_ip(), crate::check::lab_ports());
     for (first, second, port) in [("accept", "invite", 4097), ("invite", "accept", 4096)] {
         let mut a = T3::start(&format!("--compat {ip} {first} --bind {ip} --bot --json --games 2"));
         assert_eq!(a.port(), port);

@@ -39,7 +39,7 @@ fn program(dialect: &str, variant: &str) -> String {
 }
 
 /// Where the system refuses namespaces, only one test at a time can have the lab's ports.
-fn lab_ports() -> Option<MutexGuard<'static, ()>> {
+pub fn lab_ports() -> Option<MutexGuard<'static, ()>> {
     static LOCK: Mutex<()> = Mutex::new(());
     static HAS_NAMESPACES: LazyLock<bool> =
         LazyLock::new(|| T3::start("--internal-check-probe").finish().status == 0);

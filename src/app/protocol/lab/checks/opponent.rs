@@ -55,7 +55,9 @@ impl LabOpponent {
 
     fn take(&mut self, text: &str, traffic: &Traffic) -> Progress {
         let expected = expectation(text, traffic);
-        let Some(datagram) = self.next_datagram().and_then(|at| self.arrived.remove(at)) else {
+        let Some(datagram) =
+            self.next_datagram().and_then(|at| self.arrived.drain(..=at).next_back())
+        else {
             return Progress::Waiting(Mismatch::new(expected, "no datagram"));
         };
         let start = datagram.bytes.get(..text.len()).unwrap_or_default();
