@@ -1,6 +1,7 @@
 //! The multicast DNS sockets of `t3 meet`: one for each interface and address family.
 //!
-//! A socket joins the group on its own interface alone, so `--bind` keeps all others silent.
+//! A socket joins the group on its own interface alone, so `--bind` keeps all others silent. The
+//! `mdns-sd` crate cannot promise that: it joins on every interface before it can be told not to.
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
@@ -37,6 +38,35 @@ struct GroupSocket {
     attachment: Attachment,
     socket: UdpSocket,
     search: LanSearch,
+}
+
+impl GroupSocket {
+    fn receive(
+        &mut self,
+        now: Time,
+        buffer: &mut [u8],
+        on_found: &mut impl FnMut(PlayerId, &[SocketAddr]),
+    ) -> bool {
+        let source = &self.attachment.source;
+        // Another machine's loopback address would lead back to ours.
+        let is_usable = |ip: &IpAddr| source.ip.is_loopback() || !ip.is_loopback();
+        let mut has_read = false;
+        for _ in 0..BATCH {
+            let length = match self.socket.recv_from(buffer) {
+                Ok((length, _)) => length,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,
+                Err(_) => continue,
+            };
+            has_read = true;
+            for listing in self.search.handle_packet(now, &buffer[..length]) {
+                let ips = listing.addresses.into_iter().filter(is_usable);
+                let addresses = Vec::from_iter(ips.map(|ip| source.neighbour(ip, listing.port)));
+                on_found(listing.id, &addresses);
+            }
+        }
+        // A socket that gives nothing but errors must not keep the loop awake.
+        has_read
+    }
 }
 
 pub struct Discovery {
@@ -82,24 +112,8 @@ impl Discovery {
     ) -> bool {
         let mut buffer = [0; MAX_PACKET];
         let mut has_more = false;
-        for GroupSocket { attachment: Attachment { source, .. }, socket, search } in
-            &mut self.sockets
-        {
-            has_more |= (0..BATCH).all(|_| match socket.recv_from(&mut buffer) {
-                Ok((length, _)) => {
-                    for Listing { id, port, addresses, .. } in
-                        search.handle_packet(now, &buffer[..length])
-                    {
-                        // Another machine's loopback address would lead back to ours.
-                        let usable = addresses
-                            .iter()
-                            .filter(|ip| source.ip.is_loopback() || !ip.is_loopback());
-                        on_found(id, &Vec::from_iter(usable.map(|&ip| source.neighbour(ip, port))));
-                    }
-                    true
-                }
-                Err(error) => error.kind() != io::ErrorKind::WouldBlock,
-            });
+        for socket in &mut self.sockets {
+            has_more |= socket.receive(now, &mut buffer, &mut on_found);
         }
         has_more
     }
