@@ -1,7 +1,6 @@
 //! Sets up `t3 check`.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,7 +17,19 @@ use crate::app::ui;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
 
+const NOTES: &str = "Examples:
+  t3 check ./my-t3                       Check a lab program
+  t3 check ./my-t3 --only win -v         Show the typing, the output and the datagrams
+  t3 check class/*/t3 --csv grades.csv   Grade a class
+
+The programs run as you: this is not a sandbox.
+
+Exit status:
+  0 no check failed  1 t3 could not run a check  2 wrong usage  4 a check failed";
+
 #[derive(Debug, Args)]
+#[command(after_help = NOTES)]
+#[cfg_attr(not(unix), allow(dead_code))]
 pub struct CheckArgs {
     /// A file to run, or a command line such as "python3 t3.py"
     #[arg(value_name = "PROGRAM", required_unless_present = "list")]
@@ -37,8 +48,8 @@ pub struct CheckArgs {
     only: Vec<String>,
 
     /// Checks to run at once [default: 8 for each processor]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
 
     /// The longest wait for any one thing that a program must do [default: 5]
     #[arg(long, value_name = "SECS", value_parser = values::seconds)]
@@ -123,6 +134,8 @@ mod system {
     use crate::app::run::check::{self, CheckPlan, Submission, worker};
     use crate::app::ui::check::{CheckView, Graded, files};
 
+    type ReportFormat = fn(&[Graded]) -> String;
+
     /// A check mostly waits.
     const JOBS_PER_PROCESSOR: usize = 8;
     const MAX_DEFAULT_JOBS: usize = 64;
@@ -146,7 +159,7 @@ mod system {
         is_verbose: bool,
     ) -> Result<Exit, Failure> {
         let submissions = args.programs.iter().map(submission).collect::<Result<_, _>>()?;
-        let formats: [(_, fn(&[Graded]) -> String); 3] = [
+        let formats: [(_, ReportFormat); 3] = [
             (&args.csv, files::csv),
             (&args.junit, files::junit),
             (&args.gradescope, files::gradescope),
@@ -177,7 +190,7 @@ mod system {
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
         match (args.jobs, has_own_network) {
             (_, false) if args.dialect.has_fixed_ports => 1,
-            (Some(jobs), _) => jobs.get(),
+            (Some(jobs), _) => jobs.into(),
             (None, false) => 1,
             (None, true) => (processors * JOBS_PER_PROCESSOR).min(MAX_DEFAULT_JOBS),
         }

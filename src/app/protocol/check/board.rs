@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Mismatch, Progress};
+use super::{Mismatch, StepOutcome};
 
 /// The marks in prompts could add up to a shorter board by chance.
 const CONVINCING_MOVES: usize = 5;
@@ -40,6 +40,11 @@ pub(super) fn has_words(line: &str) -> bool {
 fn marks_outside_words(text: &str) -> String {
     let tokens = text.split(|c: char| !c.is_alphabetic() && mark(c).is_none());
     tokens.filter(|token| !is_word(token)).flat_map(str::chars).filter_map(mark).collect()
+}
+
+/// With the letters of words, for a row that runs straight into one.
+fn all_marks(text: &str) -> String {
+    text.chars().filter_map(mark).collect()
 }
 
 fn marks_of(moves: &[&str], layout: &str, marks: [char; 2]) -> String {
@@ -93,40 +98,43 @@ fn may_hold_boards(text: &str) -> bool {
 
 /// Is the board after the last of `moves` in the text?
 pub fn shows_position(text: &str, moves: &[&str]) -> bool {
-    marks_outside_words(text).contains(&marks_of(moves, LAYOUTS[0], X_FIRST))
+    let board = marks_of(moves, LAYOUTS[0], X_FIRST);
+    marks_outside_words(text).contains(&board) || all_marks(text).contains(&board)
 }
 
 /// Is the board after each of `moves` in the text? Either side may be drawn as x.
-pub fn shows_each_move(text: &str, moves: &[&str]) -> Progress {
+pub fn shows_each_move(text: &str, moves: &[&str]) -> StepOutcome {
     let read = |stream: &str| [O_FIRST, X_FIRST].map(|marks| best_reading(stream, moves, marks));
     let readings = read(&marks_outside_words(text));
-    // A row that runs straight into a word is still a row.
-    let with_words = read(&text.chars().filter_map(mark).collect::<String>());
+    let with_words = read(&all_marks(text));
     if readings.iter().chain(&with_words).any(|shown| !shown.contains(&false)) {
-        return Progress::Done;
+        return StepOutcome::Done;
     }
     let shown = readings.into_iter().max_by_key(|shown| convincing(shown)).unwrap_or_default();
     let number = moves.len() - shown.iter().position(|is_shown| !is_shown).unwrap_or(0);
     let expected = format!("the board after move {number}, {}", moves[number - 1]);
     if convincing(&shown) >= 2 {
-        Progress::Waiting(Mismatch::new(expected, "boards for other moves, but not for that one"))
+        StepOutcome::Waiting(Mismatch::new(
+            expected,
+            "boards for other moves, but not for that one",
+        ))
     } else if may_hold_boards(text) {
-        Progress::Unclear(UNREADABLE.into())
+        StepOutcome::Unclear(UNREADABLE.into())
     } else {
-        Progress::Waiting(Mismatch::new("the board after each move", "no board at all"))
+        StepOutcome::Waiting(Mismatch::new("the board after each move", "no board at all"))
     }
 }
 
 /// Do the boards in the text give x to the side that moved first?
-pub fn shows_x_first(text: &str, moves: &[&str]) -> Progress {
+pub fn shows_x_first(text: &str, moves: &[&str]) -> StepOutcome {
     let stream = marks_outside_words(text);
     match [X_FIRST, O_FIRST].map(|marks| convincing(&best_reading(&stream, moves, marks))) {
-        [right, swapped] if right >= 2 && right > swapped => Progress::Done,
-        [right, swapped] if swapped >= right + 2 => Progress::Waiting(Mismatch::new(
+        [right, swapped] if right >= 2 && right > swapped => StepOutcome::Done,
+        [right, swapped] if swapped >= right + 2 => StepOutcome::Waiting(Mismatch::new(
             "x on the acceptor's squares, and o on the inviter's",
             "a board with x and o swapped",
         )),
-        _ => Progress::Unclear(UNREADABLE.into()),
+        _ => StepOutcome::Unclear(UNREADABLE.into()),
     }
 }
 
@@ -168,7 +176,7 @@ mod tests {
         for (style, moves) in STYLES.iter().flat_map(|s| [(s, &DRAW[..]), (s, &LONG_WIN)]) {
             for cells in [["x", "o", "."], ["X", "O", " "], ["❌", "⭕", "5"], ["o", "x", "_"]] {
                 let text = console(moves, style, cells, |_| true);
-                assert_eq!(shows_each_move(&text, moves), Progress::Done, "{text}");
+                assert_eq!(shows_each_move(&text, moves), StepOutcome::Done, "{text}");
             }
         }
     }
@@ -179,7 +187,7 @@ mod tests {
             &console(moves, style, ["x", "o", "."], is_shown),
             moves,
         ) {
-            Progress::Waiting(mismatch) => mismatch.expected,
+            StepOutcome::Waiting(mismatch) => mismatch.expected,
             other => format!("{other:?}"),
         };
         for style in &STYLES[..4] {
@@ -195,16 +203,22 @@ mod tests {
         for cells in [["#", "@", "."], ["1", "2", "0"], ["X", "0", "-"], ["me ", "you ", "free "]] {
             for style in STYLES {
                 let text = console(&DRAW, style, cells, |_| true);
-                assert!(matches!(shows_each_move(&text, &DRAW), Progress::Unclear(_)), "{text}");
-                assert!(matches!(shows_x_first(&text, &DRAW), Progress::Unclear(_)), "{text}");
+                assert!(matches!(shows_each_move(&text, &DRAW), StepOutcome::Unclear(_)), "{text}");
+                assert!(matches!(shows_x_first(&text, &DRAW), StepOutcome::Unclear(_)), "{text}");
             }
         }
     }
 
     #[test]
+    fn a_referees_board_may_run_into_its_next_message() {
+        assert!(shows_position("A| |X| \nB|O| | \nC| | |XYour turn", &["A2", "B1", "C3"]));
+        assert!(!shows_position("A| |X| \nB|O| | \nC| | | Your turn", &["A2", "B1", "C3"]));
+    }
+
+    #[test]
     fn swapped_marks_are_told_from_right_ones() {
         let judge = |cells| shows_x_first(&console(&DRAW, STYLES[1], cells, |n| n < 9), &DRAW);
-        assert_eq!(judge(["X", "O", " "]), Progress::Done);
-        assert!(matches!(judge(["O", "X", " "]), Progress::Waiting(_)));
+        assert_eq!(judge(["X", "O", " "]), StepOutcome::Done);
+        assert!(matches!(judge(["O", "X", " "]), StepOutcome::Waiting(_)));
     }
 }

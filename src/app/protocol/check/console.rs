@@ -1,7 +1,7 @@
 //! Reads what a program prints. Every student has their own words, so text fails a check only when
 //! it clearly lacks what is required.
 
-use super::{Mismatch, Progress, Traffic};
+use super::{Mismatch, StepOutcome, Traffic};
 use crate::app::text::{escape, shorten};
 
 const MAX_QUOTED_CHARS: usize = 100;
@@ -87,9 +87,9 @@ pub(super) fn asks_before_leaving(line: &str) -> bool {
 }
 
 /// Did the program announce `news`? Any of the comma-separated `stems` shows that it did.
-pub fn announces(text: &str, news: &str, stems: &str) -> Progress {
+pub fn announces(text: &str, news: &str, stems: &str) -> StepOutcome {
     if holds_any(text, stems) {
-        return Progress::Done;
+        return StepOutcome::Done;
     }
     let is_routine = |word: &str| {
         word.len() < 2
@@ -99,21 +99,21 @@ pub fn announces(text: &str, news: &str, stems: &str) -> Progress {
     let says_more =
         |line: &&str| !line.to_lowercase().split(|c: char| !c.is_alphabetic()).all(is_routine);
     match text.lines().find(says_more).and_then(quote) {
-        Some(line) => Progress::Unclear(format!(
+        Some(line) => StepOutcome::Unclear(format!(
             "it behaves correctly, but t3 cannot tell whether {line} says that {news}"
         )),
         None => {
             let got = if text.trim().is_empty() { "no output" } else { "no word of it" };
-            Progress::Waiting(Mismatch::new(format!("it to say that {news}"), got))
+            StepOutcome::Waiting(Mismatch::new(format!("it to say that {news}"), got))
         }
     }
 }
 
 /// In Python, Java and Rust a crash ends in an ordinary exit status, after a well-known message.
-pub fn has_no_stack_trace(text: &str) -> Progress {
+pub fn has_no_stack_trace(text: &str) -> StepOutcome {
     match holds_any(text, "traceback (most recent call last),exception in thread,panicked at") {
-        true => Progress::Failed(Mismatch::new("it to exit", "a crash (uncaught exception)")),
-        false => Progress::Done,
+        true => StepOutcome::Failed(Mismatch::new("it to exit", "a crash (uncaught exception)")),
+        false => StepOutcome::Done,
     }
 }
 
@@ -124,11 +124,11 @@ mod tests {
     #[test]
     fn an_announcement_is_missing_only_if_all_the_text_is_routine() {
         let judge = |text| announces(text, "it came", "invit,receiv");
-        assert_eq!(judge("INVITATION accepted"), Progress::Done);
-        assert!(matches!(judge("Einladung erhalten\nYour move:"), Progress::Unclear(_)));
-        assert!(matches!(judge("Game on! Your move:"), Progress::Unclear(_)));
-        assert!(matches!(judge("xo.\n...\nEnter your move (x): "), Progress::Waiting(_)));
-        assert!(matches!(judge(""), Progress::Waiting(_)));
+        assert_eq!(judge("INVITATION accepted"), StepOutcome::Done);
+        assert!(matches!(judge("Einladung erhalten\nYour move:"), StepOutcome::Unclear(_)));
+        assert!(matches!(judge("Game on! Your move:"), StepOutcome::Unclear(_)));
+        assert!(matches!(judge("xo.\n...\nEnter your move (x): "), StepOutcome::Waiting(_)));
+        assert!(matches!(judge(""), StepOutcome::Waiting(_)));
     }
 
     #[test]

@@ -9,14 +9,15 @@ pub mod console;
 pub mod games;
 pub mod grade;
 mod patience;
+mod run;
 mod runner;
 mod script;
 mod traffic;
 
 pub use grade::{Breach, CheckResult, Findings};
 pub use patience::{Activity, Sample};
-pub use runner::{Finding, Run};
-pub use script::{Mismatch, Opponent, PortPlan, Progress, Script, Step};
+pub use run::{Finding, Run};
+pub use script::{Mismatch, Opponent, PortPlan, Script, Step, StepOutcome};
 pub use traffic::{Observation, Operation, Ports, SocketId, Termination, Traffic};
 
 /// The checks for one protocol.

@@ -7,36 +7,14 @@ use super::console::{self, ConsoleText};
 use super::patience::Patience;
 use super::script::Blame;
 use super::{
-    Activity, Breach, Mismatch, Observation, Operation, Opponent, PortPlan, Ports, Progress,
-    Sample, Script, Step, Termination, Traffic, board,
+    Activity, Breach, Finding, Mismatch, Observation, Operation, Opponent, PortPlan, Ports, Run,
+    Sample, Script, Step, StepOutcome, Termination, Traffic, board,
 };
 
 /// Where the system cannot list open ports, a program that is silent for this long has opened its.
 const BLIND_START_TIME: Duration = Duration::from_millis(300);
 
 const MEMORY_FAULT: &str = "it uses memory that is not its own: run it under valgrind";
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Finding {
-    Passed,
-    Unclear(String),
-    Failed(Breach),
-}
-
-/// A script in progress, of any protocol.
-pub trait Run {
-    fn title(&self) -> &str;
-    fn port_plan(&self) -> PortPlan;
-    fn begin(&mut self, ports: Ports, timeout: Duration);
-    /// Whether the next sample needs `is_listening`, which is slow to find out.
-    fn awaits_port(&self) -> bool;
-    /// Takes a sample, and all that was observed by the time that it was taken.
-    fn advance(&mut self, sample: Sample, observations: Vec<Observation>) -> Option<Finding>;
-    fn poll_operation(&mut self) -> Option<Operation>;
-    /// How soon to advance again, if nothing happens first.
-    fn poll_interval(&self) -> Duration;
-    fn take_transcript(&mut self) -> Vec<String>;
-}
 
 pub(super) struct Runner<O: Opponent> {
     title: String,
@@ -97,15 +75,15 @@ impl<O: Opponent> Runner<O> {
         Ok(())
     }
 
-    fn perform(&mut self, step: &Step<O::WireStep>, sample: &Sample) -> Progress {
+    fn perform(&mut self, step: &Step<O::WireStep>, sample: &Sample) -> StepOutcome {
         if matches!(step, Step::Settle | Step::Wait(_) | Step::Listens | Step::Exits)
             && let Some(objection) = self.opponent.objection(&self.traffic)
         {
-            return Progress::Failed(objection);
+            return StepOutcome::Failed(objection);
         }
         let wait_unless = |is_done: bool, expected: &str, got: &str| match is_done {
-            true => Progress::Done,
-            false => Progress::Waiting(Mismatch::new(expected, got)),
+            true => StepOutcome::Done,
+            false => StepOutcome::Waiting(Mismatch::new(expected, got)),
         };
         match step {
             Step::Blame(blame) => self.blame = *blame,
@@ -135,7 +113,7 @@ impl<O: Opponent> Runner<O> {
             Step::Prints(reading) => return reading(&self.console.recent()),
             Step::Wire(step) => return self.opponent.perform(step, &mut self.traffic),
         }
-        Progress::Done
+        StepOutcome::Done
     }
 
     fn start(&mut self, arguments: &str) {
@@ -163,14 +141,14 @@ impl<O: Opponent> Runner<O> {
         }
     }
 
-    fn await_exit(&mut self, sample: &Sample) -> Progress {
+    fn await_exit(&mut self, sample: &Sample) -> StepOutcome {
         let got = match (self.termination, sample.activity) {
-            (Some(ended), _) if ended.crash().is_none() => return Progress::Done,
+            (Some(ended), _) if ended.crash().is_none() => return StepOutcome::Done,
             (Some(crash), _) => {
                 // Before any move, the script knows the cause better.
                 let cause = (self.typed_bytes > 0).then_some(MEMORY_FAULT);
                 let mismatch = Mismatch::new("it to exit", crash.to_string());
-                return Progress::Failed(Mismatch { cause, ..mismatch });
+                return StepOutcome::Failed(Mismatch { cause, ..mismatch });
             }
             (None, Activity::Blocked) => "a program that waits for more",
             (None, _) => "a program that keeps running",
@@ -180,18 +158,20 @@ impl<O: Opponent> Runner<O> {
             self.has_declined = true;
             self.type_line("n");
         }
-        Progress::Waiting(Mismatch::new("it to exit", got))
+        StepOutcome::Waiting(Mismatch::new("it to exit", got))
     }
 
     /// The finding, if the step has waited long enough.
-    fn give_up(&mut self, step: &Step<O::WireStep>, progress: Progress) -> Option<Finding> {
+    fn give_up(&mut self, step: &Step<O::WireStep>, outcome: StepOutcome) -> Option<Finding> {
         let is_over = self.patience.is_over(self.timeout, O::PROGRAM_HAS_TIMERS);
-        match (progress, step) {
-            (Progress::Failed(mismatch), _) => Some(self.fail(mismatch)),
+        match (outcome, step) {
+            (StepOutcome::Failed(mismatch), _) => Some(self.fail(mismatch)),
             (_, Step::Settle | Step::Wait(_)) => None,
-            (Progress::Unclear(why), _) if is_over => Some(Finding::Unclear(why)),
-            (Progress::Waiting(mismatch), Step::Prints(_)) if is_over => Some(self.fail(mismatch)),
-            (Progress::Waiting(mut mismatch), _) if is_over => {
+            (StepOutcome::Unclear(why), _) if is_over => Some(Finding::Unclear(why)),
+            (StepOutcome::Waiting(mismatch), Step::Prints(_)) if is_over => {
+                Some(self.fail(mismatch))
+            }
+            (StepOutcome::Waiting(mut mismatch), _) if is_over => {
                 if let Some(ended) = self.termination {
                     mismatch.got = match step {
                         Step::Wire(_) => format!("{}, and {ended}", mismatch.got),
@@ -245,9 +225,9 @@ impl<O: Opponent> Run for Runner<O> {
         }
         self.opponent.on_tick(&mut self.traffic);
         while let Some(step) = self.steps.pop_front() {
-            let progress = self.perform(&step, &sample);
-            if progress != Progress::Done {
-                let finding = self.give_up(&step, progress);
+            let outcome = self.perform(&step, &sample);
+            if outcome != StepOutcome::Done {
+                let finding = self.give_up(&step, outcome);
                 self.steps.push_front(step);
                 return finding;
             }

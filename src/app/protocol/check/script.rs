@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::runner::{Run, Runner};
-use super::{Ports, SocketId, Traffic};
+use super::runner::Runner;
+use super::{Ports, Run, SocketId, Traffic};
 
 /// Judges the program's console text.
-pub type Reading = Box<dyn Fn(&str) -> Progress>;
+pub type Reading = Box<dyn Fn(&str) -> StepOutcome>;
 
 /// `W` is a step on the wire, which each protocol defines for itself.
 pub enum Step<W> {
@@ -59,7 +59,7 @@ impl Mismatch {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Progress {
+pub enum StepOutcome {
     Done,
     /// The mismatch is reported if time runs out, or the program ends.
     Waiting(Mismatch),
@@ -75,7 +75,7 @@ pub trait Opponent: Default + 'static {
     const PROGRAM_HAS_TIMERS: bool;
 
     /// Called again and again while the answer is `Waiting`.
-    fn perform(&mut self, step: &Self::WireStep, traffic: &mut Traffic) -> Progress;
+    fn perform(&mut self, step: &Self::WireStep, traffic: &mut Traffic) -> StepOutcome;
     fn on_received(&mut self, socket: SocketId, bytes: &[u8], traffic: &mut Traffic);
     fn on_connected(&mut self, _socket: SocketId, _traffic: &mut Traffic) {}
     fn on_closed(&mut self, _socket: SocketId, _traffic: &mut Traffic) {}

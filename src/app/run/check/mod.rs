@@ -71,6 +71,11 @@ pub fn run(plan: &CheckPlan, view: &CheckView) -> Result<(Vec<Graded>, Exit), Fa
     let graded = checking.graded;
     let is_output_lost =
         console.stdout_failure().is_some_and(|kind| kind != std::io::ErrorKind::BrokenPipe);
+    if is_output_lost {
+        checking.output.warn("t3: cannot write to stdout, so results are missing there");
+        console.write(&mut checking.output);
+        console.flush(&mut reactor, true);
+    }
     let status = if is_output_lost || graded.iter().any(|program| program.error.is_some()) {
         Exit::LocalFailure
     } else if graded.iter().any(|program| program.count("fail") > 0) {

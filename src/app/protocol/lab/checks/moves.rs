@@ -1,22 +1,34 @@
 //! The parts that the lab's scripts share: starting the program, and ordinary moves.
 
+use std::time::Duration;
+
 use super::opponent::LabOpponent;
 use super::opponent::LabStep::{Send, Sends};
 use crate::app::protocol::check::Step::{Listens, Open, Reads, Settle, Start, Type, Wire};
 use crate::app::protocol::check::games::mover;
-use crate::app::protocol::check::{PortPlan, Ports, Script, SocketId};
+use crate::app::protocol::check::{PortPlan, Ports, Script, Scripts, SocketId};
 use crate::app::protocol::lab::Role;
 use crate::app::protocol::lab::wire::{ACCEPTOR_PORT, INVITE, INVITER_PORT};
 use crate::game::Side;
 
 pub type LabScript = Script<LabOpponent>;
 
-pub const ROLES: [Role; 2] = [Role::Accept, Role::Invite];
+/// A program that repeats its datagrams is likely to do so every second.
+pub const TIME_FOR_A_COPY: Duration = Duration::from_millis(1200);
+/// For a datagram that must not come, where no later one can show that it did not.
+pub const MOMENT: Duration = Duration::from_millis(100);
 pub const SWAPPED_PORTS: &str =
     "the ports are wrong or swapped: the acceptor listens on 4097, and the inviter on 4096";
 pub const WRONG_TURN: &str = "the acceptor must move first, and the inviter must receive first";
 pub const NOT_SENT: &str = "it refuses a legal move, or sends it to the wrong port or address";
 const GAME_BROKE_OFF: &str = "it ends the game too early, or refuses a legal move";
+
+pub fn in_both_roles<S>(scripts: impl Fn(Role) -> S) -> Scripts
+where
+    S: IntoIterator<Item = LabScript>,
+{
+    [Role::Accept, Role::Invite].into_iter().flat_map(scripts).map(LabScript::build).collect()
+}
 
 pub fn side(role: Role) -> Side {
     if role == Role::Accept { Side::First } else { Side::Second }

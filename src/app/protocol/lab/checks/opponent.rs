@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::app::protocol::check::{Mismatch, Opponent, Progress, SocketId, Traffic};
+use crate::app::protocol::check::{Mismatch, Opponent, SocketId, StepOutcome, Traffic};
 use crate::app::protocol::lab::wire;
 use crate::app::text::quote_bytes;
 
@@ -53,25 +53,27 @@ impl LabOpponent {
         self.arrived.iter().position(|datagram| !datagram.is_copy || self.forbids_copies)
     }
 
-    fn take(&mut self, text: &str, traffic: &Traffic) -> Progress {
+    fn take(&mut self, text: &str, traffic: &Traffic) -> StepOutcome {
         let expected = expectation(text, traffic);
         let Some(datagram) =
             self.next_datagram().and_then(|at| self.arrived.drain(..=at).next_back())
         else {
-            return Progress::Waiting(Mismatch::new(expected, "no datagram"));
+            return StepOutcome::Waiting(Mismatch::new(expected, "no datagram"));
         };
         let start = datagram.bytes.get(..text.len()).unwrap_or_default();
         if !start.eq_ignore_ascii_case(text.as_bytes()) {
-            return Progress::Failed(Mismatch::new(expected, datagram.describe(traffic)));
+            return StepOutcome::Failed(Mismatch::new(expected, datagram.describe(traffic)));
         }
         self.accepted = Some(datagram);
-        Progress::Done
+        StepOutcome::Done
     }
 
-    fn inspect(&self, text: &str, traffic: &Traffic) -> Progress {
+    fn inspect(&self, text: &str, traffic: &Traffic) -> StepOutcome {
         let is_wrong =
             |d: &&LabDatagram| d.socket != SocketId::Opponent || d.bytes != wire::encode(text);
-        let Some(datagram) = self.accepted.as_ref().filter(is_wrong) else { return Progress::Done };
+        let Some(datagram) = self.accepted.as_ref().filter(is_wrong) else {
+            return StepOutcome::Done;
+        };
         let cause = match wire::parse(&datagram.bytes) {
             Ok(parsed) => parsed.lapses.first().copied().unwrap_or(
                 "it answers the port that a datagram came from, and must send to the fixed port",
@@ -79,7 +81,7 @@ impl LabOpponent {
             Err(rule) => rule,
         };
         let mismatch = Mismatch::new(expectation(text, traffic), datagram.describe(traffic));
-        Progress::Failed(Mismatch { cause: Some(cause), ..mismatch })
+        StepOutcome::Failed(Mismatch { cause: Some(cause), ..mismatch })
     }
 }
 
@@ -91,7 +93,7 @@ impl Opponent for LabOpponent {
     type WireStep = LabStep;
     const PROGRAM_HAS_TIMERS: bool = false;
 
-    fn perform(&mut self, step: &LabStep, traffic: &mut Traffic) -> Progress {
+    fn perform(&mut self, step: &LabStep, traffic: &mut Traffic) -> StepOutcome {
         match *step {
             LabStep::Send(text) => {
                 let (bytes, port) = (wire::encode(text), traffic.ports.program);
@@ -104,7 +106,7 @@ impl Opponent for LabOpponent {
             LabStep::ForbidCopies => self.forbids_copies = true,
             LabStep::AllowInvitation => self.allows_invitation = true,
         }
-        Progress::Done
+        StepOutcome::Done
     }
 
     fn on_received(&mut self, socket: SocketId, bytes: &[u8], traffic: &mut Traffic) {

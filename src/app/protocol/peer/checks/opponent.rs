@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use super::faults::{self, BadDatagrams};
 use super::link::{DatagramKind, ScriptedLink};
 use crate::Time;
-use crate::app::protocol::check::{Mismatch, Opponent, Progress, SocketId, Traffic};
+use crate::app::protocol::check::{Mismatch, Opponent, SocketId, StepOutcome, Traffic};
 use crate::app::protocol::peer::message::Message;
 use crate::app::text::quote_bytes;
 use crate::link::wire::Content;
@@ -82,29 +82,29 @@ fn is_core(message: &[u8]) -> bool {
     matches!(message.first(), None | Some(1..=6))
 }
 
-fn require(is_met: bool, expected: impl Into<String>, got: impl Into<String>) -> Progress {
-    if is_met { Progress::Done } else { Progress::Failed(Mismatch::new(expected, got)) }
+fn require(is_met: bool, expected: impl Into<String>, got: impl Into<String>) -> StepOutcome {
+    if is_met { StepOutcome::Done } else { StepOutcome::Failed(Mismatch::new(expected, got)) }
 }
 
 impl PeerOpponent {
-    fn wait_for(&self, is_met: bool, expected: &str) -> Progress {
+    fn wait_for(&self, is_met: bool, expected: &str) -> StepOutcome {
         let got = match &self.link.drop_reason {
-            _ if is_met => return Progress::Done,
+            _ if is_met => return StepOutcome::Done,
             Some(reason) => reason,
             None if self.link.has_their_close => "a close",
             None => "none",
         };
-        Progress::Waiting(Mismatch::new(expected, got))
+        StepOutcome::Waiting(Mismatch::new(expected, got))
     }
 
-    fn judge_hello(&self) -> Progress {
+    fn judge_hello(&self) -> StepOutcome {
         let Some(bytes) = self.link.inbox.first() else { return self.wait_for(false, "a hello") };
         let is_right = matches!(Message::decode(bytes), Ok(Message::Hello(hello))
             if ["tictactoe", ""].contains(&hello.game.as_str()) && hello.side.is_none());
         require(is_right, "a hello for \"tictactoe\", with side 0", quote_bytes(bytes))
     }
 
-    fn judge_message(&mut self, wanted: &Message) -> Progress {
+    fn judge_message(&mut self, wanted: &Message) -> StepOutcome {
         let mut unread = self.link.inbox.iter().enumerate().skip(self.messages_read);
         let Some((index, bytes)) = unread.find(|(_, bytes)| is_core(bytes)) else {
             return self.wait_for(false, &describe(wanted));
@@ -120,7 +120,7 @@ impl PeerOpponent {
         require(is_right, describe(wanted), describe(&message))
     }
 
-    fn judge(&mut self, step: &PeerStep, traffic: &Traffic) -> Progress {
+    fn judge(&mut self, step: &PeerStep, traffic: &Traffic) -> StepOutcome {
         let link = &self.link;
         match *step {
             PeerStep::Sends(kind) => {
@@ -158,7 +158,7 @@ impl PeerOpponent {
                 self.wait_for(link.their_ack == sent, &format!("a packet with ack {sent}"))
             }
             PeerStep::Closes => self.wait_for(link.has_their_close, "a close"),
-            _ => Progress::Done,
+            _ => StepOutcome::Done,
         }
     }
 }
@@ -167,7 +167,7 @@ impl Opponent for PeerOpponent {
     type WireStep = PeerStep;
     const PROGRAM_HAS_TIMERS: bool = true;
 
-    fn perform(&mut self, step: &PeerStep, traffic: &mut Traffic) -> Progress {
+    fn perform(&mut self, step: &PeerStep, traffic: &mut Traffic) -> StepOutcome {
         let link = &mut self.link;
         match step {
             PeerStep::Set(change) => change(link, traffic),
@@ -189,7 +189,7 @@ impl Opponent for PeerOpponent {
             PeerStep::StartCounting => (link.arrived, self.counting_since) = ([0; 3], traffic.now),
             _ => {}
         }
-        self.objection(traffic).map_or_else(|| self.judge(step, traffic), Progress::Failed)
+        self.objection(traffic).map_or_else(|| self.judge(step, traffic), StepOutcome::Failed)
     }
 
     fn on_received(&mut self, _socket: SocketId, bytes: &[u8], traffic: &mut Traffic) {

@@ -1,6 +1,6 @@
 //! Plays both clients of a text referee in a check.
 
-use crate::app::protocol::check::{Mismatch, Opponent, Progress, SocketId, Traffic, board};
+use crate::app::protocol::check::{Mismatch, Opponent, SocketId, StepOutcome, Traffic, board};
 use crate::app::text::{escape, quote_bytes, shorten};
 use crate::game::Side;
 
@@ -53,31 +53,42 @@ fn holds(text: &str, phrase: &str) -> bool {
     bare(text).contains(&bare(phrase))
 }
 
+/// "Wait for your turn" holds the words, and says the opposite.
+fn affirms(text: &str, phrase: &str) -> bool {
+    let is_denied = |word| holds(text, &format!("{word} {phrase}"));
+    holds(text, phrase) && !["not", "for", "wait"].into_iter().any(is_denied)
+}
+
 impl TextOpponent {
-    fn expect(&self, side: Side, what: &str, is_met: impl Fn(&TextConnection) -> bool) -> Progress {
+    fn expect(
+        &self,
+        side: Side,
+        what: &str,
+        is_met: impl Fn(&TextConnection) -> bool,
+    ) -> StepOutcome {
         let client = &self.clients[side as usize];
         let mismatch =
             Mismatch::new(format!("{what} for {}", letter(side as usize)), client.describe());
         match is_met(client) {
-            true => Progress::Done,
-            false if client.is_closed => Progress::Failed(mismatch),
-            false => Progress::Waiting(mismatch),
+            true => StepOutcome::Done,
+            false if client.is_closed => StepOutcome::Failed(mismatch),
+            false => StepOutcome::Waiting(mismatch),
         }
     }
 
-    fn connect(&mut self, side: usize, traffic: &mut Traffic) -> Progress {
+    fn connect(&mut self, side: usize, traffic: &mut Traffic) -> StepOutcome {
         let client = &mut self.clients[side];
         if !std::mem::replace(&mut client.is_connecting, true) {
             traffic.open(SocketId::Client(side));
         }
         let expected = format!("it to accept a client on port {}", traffic.ports.program);
         match client.is_connected {
-            true => Progress::Done,
-            false => Progress::Waiting(Mismatch::new(expected, "a refused connection")),
+            true => StepOutcome::Done,
+            false => StepOutcome::Waiting(Mismatch::new(expected, "a refused connection")),
         }
     }
 
-    fn command(&mut self, side: usize, line: &str, traffic: &mut Traffic) -> Progress {
+    fn command(&mut self, side: usize, line: &str, traffic: &mut Traffic) -> StepOutcome {
         for client in &mut self.clients {
             (client.everything, client.before_nuls) = Default::default();
         }
@@ -85,7 +96,7 @@ impl TextOpponent {
         let description = format!("{} as {}", quote_bytes(&bytes), letter(side));
         traffic.did = format!("sent {description}");
         traffic.send(SocketId::Client(side), bytes, &description);
-        Progress::Done
+        StepOutcome::Done
     }
 }
 
@@ -93,7 +104,7 @@ impl Opponent for TextOpponent {
     type WireStep = TextStep;
     const PROGRAM_HAS_TIMERS: bool = false;
 
-    fn perform(&mut self, step: &TextStep, traffic: &mut Traffic) -> Progress {
+    fn perform(&mut self, step: &TextStep, traffic: &mut Traffic) -> StepOutcome {
         match *step {
             TextStep::Connect(side) => self.connect(side as usize, traffic),
             TextStep::Command(side, ref line) => self.command(side as usize, line, traffic),
@@ -101,7 +112,7 @@ impl Opponent for TextOpponent {
                 self.expect(side, &format!("\"{phrase}\""), |c| holds(&c.everything, phrase))
             }
             TextStep::HasNotHeard(side, phrase) => {
-                self.expect(side, &format!("no \"{phrase}\""), |c| !holds(&c.before_nuls, phrase))
+                self.expect(side, &format!("no \"{phrase}\""), |c| !affirms(&c.before_nuls, phrase))
             }
             TextStep::SeesBoard(side, moves) => self.expect(side, "the new board", |client| {
                 board::shows_position(&client.everything, moves)
