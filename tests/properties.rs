@@ -46,7 +46,7 @@ fn contents() -> impl Strategy<Value = Content> {
             .prop_map(|(sequence, messages)| Content::Data { sequence, messages }),
         (0..3usize, any::<(u32, Vec<u8>)>()).prop_map(|(which, (offset, bytes))| {
             let manner = [Manner::Lone, Manner::Trickle, Manner::Backlog][which];
-            Content::Segment { manner, offset, bytes }
+            Content::Segment { manner, offset: offset >> 8, bytes }
         }),
         any::<(u32, u32, Vec<u8>)>().prop_map(|(received, limit, earlier)| Content::Sack {
             received,

@@ -14,7 +14,7 @@ use crate::targets::Verdict;
 const MESSAGE: [u8; 1000] = [7; 1000];
 const ROUNDS: usize = 5;
 /// ENet's queue has no bound, and a long one slows it. So its sender stays this many messages ahead.
-const ENET_AHEAD: usize = 256;
+const ENET_AHEAD: usize = 96;
 
 fn sockets() -> io::Result<[UdpSocket; 2]> {
     Ok([UdpSocket::bind("127.0.0.1:0")?, UdpSocket::bind("127.0.0.1:0")?])

@@ -10,8 +10,9 @@ const TOGETHER: Duration = Duration::from_secs(20);
 /// Each sender keeps this many bytes ahead of what has arrived.
 const AHEAD: usize = 2_000_000;
 
-/// The megabits a second that each delivers while both run. The second starts `lag` later.
-pub fn rates(pair: [Contestant; 2], network: &Network, lag: Duration, seed: u64) -> [f64; 2] {
+/// The megabits a second that each delivers while both run, and the queue's mean delay.
+/// The second starts `lag` later.
+pub fn rates(pair: [Contestant; 2], network: &Network, lag: Duration, seed: u64) -> ([f64; 2], Duration) {
     let mut world = World::new(network, seed);
     let (mut sent, mut delivered, mut counted) = ([0; 2], [0; 2], [0; 2]);
     while world.now < lag + TOGETHER {
@@ -31,5 +32,5 @@ pub fn rates(pair: [Contestant; 2], network: &Network, lag: Duration, seed: u64)
         });
         world.wait(if are_both_on { lag + TOGETHER } else { lag });
     }
-    counted.map(|bytes| bytes as f64 * 8.0 / 1e6 / TOGETHER.as_secs_f64())
+    (counted.map(|bytes| bytes as f64 * 8.0 / 1e6 / TOGETHER.as_secs_f64()), world.queue_delay())
 }

@@ -59,7 +59,7 @@ pub fn sharing(games: u64) -> Vec<Verdict> {
     for (pair, lag) in [([T3, T3], 0), ([T3, T3], 3), ([T3, QUIC], 0), ([T3, QUIC], 3), ([QUIC, T3], 3)] {
         let runs = (0..games.div_ceil(400))
             .map(|seed| sharing::rates(pair, &network, Duration::from_secs(lag), seed));
-        let shares = Vec::from_iter(runs.map(|[first, second]| first / (first + second)));
+        let shares = Vec::from_iter(runs.map(|([first, second], _)| first / (first + second)));
         let (least, most) = shares.iter().fold((1.0, 0.0), |(a, b), share| (share.min(a), share.max(b)));
         let [first, second] = pair.map(|contestant| contestant.name);
         verdicts.push((

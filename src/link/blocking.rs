@@ -3,7 +3,7 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,8 @@ use super::{Config, Ending, Event, Link, PATIENCE, Reason, SendError, Stats};
 
 /// The most datagrams to read before answering them.
 const BATCH: usize = 32;
+/// Messages that follow each other more closely than this are gathered into full packets.
+const SEND_GAP: Duration = Duration::from_micros(100);
 /// How long a socket that is dropped without [`Socket::close`] tries to deliver and say goodbye.
 const DROP_PATIENCE: Duration = Duration::from_secs(2);
 /// Between calls, the link is looked at this often: while data moves, and while none does.
@@ -75,6 +77,7 @@ impl Socket {
             socket,
             link: Link::new(Duration::ZERO, config, rand::random()),
             started: Instant::now(),
+            last_turn: Duration::ZERO,
             first: None,
             unread: None,
             has_restarted: false,
@@ -114,7 +117,8 @@ impl Socket {
     /// Sends a message. It waits only if the queue is full.
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         let mut driver = self.driver();
-        if let Some(keeper) = self.keeper.as_ref().filter(|_| driver.link.stats().confirmed) {
+        let was_idle = driver.link.stats().confirmed;
+        if let Some(keeper) = self.keeper.as_ref().filter(|_| was_idle) {
             keeper.thread().unpark();
         }
         loop {
@@ -122,6 +126,7 @@ impl Socket {
             driver.check_restart()?;
             let now = driver.started.elapsed();
             match driver.link.send(now, message) {
+                Ok(()) if !was_idle && now < driver.last_turn + SEND_GAP => return Ok(()),
                 Ok(()) => return driver.turn(Duration::ZERO),
                 Err(SendError::Full) => driver.turn(Duration::MAX)?,
                 Err(why @ SendError::TooLong) => {
@@ -190,19 +195,15 @@ impl Drop for Socket {
 
 /// Drives the link whenever no call does, until it ends.
 fn keep(driver: &Weak<Mutex<Driver>>) {
-    while let Some(driver) = driver.upgrade() {
-        let is_busy = match driver.try_lock() {
-            Ok(mut driver) => {
-                let before = driver.link.stats().received;
-                if driver.turn(Duration::ZERO).is_err() || driver.link.ending().is_some() {
-                    return;
-                }
-                let stats = driver.link.stats();
-                stats.received > before || !stats.confirmed
-            }
-            Err(TryLockError::WouldBlock) => false,
-            Err(TryLockError::Poisoned(_)) => return,
-        };
+    while let Some(shared) = driver.upgrade() {
+        let Ok(mut driver) = shared.lock() else { return };
+        let before = driver.link.stats().received;
+        if driver.turn(Duration::ZERO).is_err() || driver.link.ending().is_some() {
+            return;
+        }
+        let stats = driver.link.stats();
+        drop(driver);
+        let is_busy = stats.received > before || !stats.confirmed;
         thread::park_timeout(if is_busy { BUSY_GLANCE } else { IDLE_GLANCE });
     }
 }
@@ -214,6 +215,7 @@ struct Driver {
     is_ipv6: bool,
     link: Link,
     started: Instant,
+    last_turn: Duration,
     first: Option<bool>,
     /// The next message. Later ones wait in the link, which bounds them.
     unread: Option<Vec<u8>>,
@@ -263,6 +265,7 @@ impl Driver {
             // A datagram that cannot be sent is just one more that the link will repeat.
             self.socket.send_to(&transmit.bytes, to).ok();
         }
+        self.last_turn = self.started.elapsed();
         Ok(())
     }
 

@@ -20,9 +20,10 @@ impl Acks {
         self.due.is_some_and(|due| now >= due)
     }
 
-    /// Early copies need only one ack between them. A late copy means that the ack was lost.
-    pub fn on_question(&mut self, now: Time, is_new: bool, round_trip: Duration) {
-        if is_new || self.latest.is_none_or(|latest| now >= latest + round_trip * 2 / 5) {
+    /// The copies of one question need only one ack between them. A copy that comes `quiet` after
+    /// that ack suggests that it was lost.
+    pub fn on_question(&mut self, now: Time, is_new: bool, quiet: Duration) {
+        if is_new || self.latest.is_none_or(|latest| now >= latest + quiet) {
             self.latest = Some(now);
             self.send_by(now);
         }

@@ -7,10 +7,13 @@ use crate::Time;
 use crate::link::wire::Manner;
 
 /// Close copies are added until fewer than one message in this many would lose them all.
-const ONE_MISS_IN: f32 = 150.0;
-const MOST_CLOSE_COPIES: usize = 8;
+const ONE_MISS_IN: f32 = 120.0;
+const MOST_CLOSE_COPIES: usize = 7;
 /// The loss that a path which has lost nothing reports, in 256ths, since estimates lean high.
 const NO_LOSS: u8 = 4;
+/// From this loss on a message gets a second spaced copy, and from that one a second ack.
+const NOTABLE_LOSS: u8 = 40;
+const HEAVY_LOSS: u8 = 72;
 /// Messages that are closer together than this, on average, are a trickle.
 const TRICKLE_GAP: Duration = Duration::from_millis(150);
 /// What a packet costs besides its data, with the IP and UDP headers.
@@ -42,6 +45,14 @@ impl Loss {
             (0..=copies).fold(ONE_MISS_IN, |misses, _| misses * f32::from(rate) / 256.0) <= 1.0
         };
         (fewest..MOST_CLOSE_COPIES).find(is_enough).unwrap_or(MOST_CLOSE_COPIES)
+    }
+
+    pub fn is_heavy(self) -> bool {
+        self.rate >= HEAVY_LOSS
+    }
+
+    fn spaced_copies(self) -> usize {
+        if self.comes_in_bursts { 3 } else { 1 + usize::from(self.rate >= NOTABLE_LOSS) }
     }
 }
 
@@ -79,6 +90,8 @@ pub(super) struct Copies {
     /// When the allowance was last changed, and last cut.
     reviewed_at: Time,
     cut_at: Time,
+    /// The round trip that caused that cut, while the queue still stands.
+    cut_for: Option<Duration>,
 }
 
 impl Copies {
@@ -91,6 +104,7 @@ impl Copies {
             credit: 0.0,
             reviewed_at: now,
             cut_at: now,
+            cut_for: None,
         }
     }
 
@@ -113,28 +127,33 @@ impl Copies {
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.reviewed_at, now));
         let (base, since_cut) = (round_trip.base(), now.saturating_sub(self.cut_at));
         let tolerated = (base / 4).clamp(Duration::from_millis(16), Duration::from_millis(32));
-        if round_trip.standing() <= base + tolerated {
+        let standing = round_trip.standing();
+        if standing <= base + tolerated {
             self.allowance = (self.allowance + elapsed.as_secs_f32()).min(FULL_ALLOWANCE);
-            if self.allowance > 0.0 && since_cut > BLAMELESS_AFTER {
-                self.cut_at = now - BLAMELESS_AFTER;
-            }
+            self.cut_for = None;
         } else if self.allowance > 0.0 && since_cut > round_trip.estimate() {
-            self.allowance = (self.allowance.min(self.spent) * 0.7 - 0.2).max(0.0);
+            let kept = match self.cut_for.replace(standing) {
+                None => 0.85,
+                Some(before) if standing + tolerated / 4 < before => 1.0,
+                Some(_) => 0.7,
+            };
+            self.allowance = ((1.0 + self.allowance.min(self.spent)) * kept - 1.0).max(0.0);
             self.cut_at = now;
         } else if self.spent == 0.0 && since_cut > BLAMELESS_AFTER.max(round_trip.estimate() * 8) {
-            round_trip.rebase(round_trip.standing());
+            round_trip.rebase(standing);
         }
     }
 
     /// How many bytes of earlier messages a packet with `bytes` of new data may repeat.
     pub fn room_for_repeats(&self, bytes: usize) -> usize {
-        let share = self.allowance.min(0.5) + (self.allowance - 2.5).max(0.0);
+        // Repeats are the cheapest, so they come first. Then come two copies, then more repeats.
+        let share = self.allowance.min(1.0).max(self.allowance - 2.0);
         ((bytes + PACKET_OVERHEAD) as f32 * share) as usize
     }
 
     /// Plans the copies of `bytes` of data, whose packet also has `repeated` bytes of earlier data.
     pub fn plan(&mut self, manner: Manner, loss: Loss, bytes: usize, repeated: usize) -> Plan {
-        let spaced = if manner == Manner::Lone { 1 + usize::from(loss.comes_in_bursts) } else { 0 };
+        let spaced = if manner == Manner::Lone { loss.spaced_copies() } else { 0 };
         let close = loss.copies(manner);
         let repeats_cost = repeated as f32 / (bytes + PACKET_OVERHEAD) as f32;
         let affordable = (self.allowance - repeats_cost).max(0.0) + self.credit;

@@ -30,10 +30,11 @@ impl ReplayFilter {
         fresh
     }
 
-    /// Were several packets in a row lost lately?
+    /// Does one loss make the next much more likely than chance would?
     pub fn has_burst(&self) -> bool {
         let lost = !self.seen & u64::MAX.checked_shr(SPAN - self.highest.min(SPAN)).unwrap_or(0);
-        lost & lost >> 1 != 0
+        let (losses, pairs) = (lost.count_ones(), (lost & lost >> 1).count_ones());
+        pairs * 5 >= losses * 2 && pairs * self.highest.min(SPAN) > 2 * losses * losses
     }
 
     /// The handshake counts until there are enough packets, as it is all there is to go on at first.

@@ -23,8 +23,8 @@ pub(in crate::link) fn polite(unanswered_since: Time, last_sent: Time, wanted: T
 
 /// The gap before the first close copy. Each later gap is half of this longer.
 const CLOSE_GAP: Duration = Duration::from_millis(1);
-/// The gap before a spaced copy, which is meant to outlast a burst of loss.
-const SPACED_GAP: Duration = Duration::from_millis(15);
+/// The gap before the first spaced copy, and before each later one. They outlast a burst of loss.
+const SPACED_GAPS: [Duration; 2] = [Duration::from_millis(12), Duration::from_millis(16)];
 /// A small question's back-off stops at this or at a share of the round trip, if that is longer.
 const BACKOFF_CAP: Duration = Duration::from_millis(30);
 /// How long the acknowledgement of a trickle may wait for a packet that is leaving anyway.
@@ -69,7 +69,8 @@ impl Repeats {
         let due = if self.sent <= self.plan.close {
             now + CLOSE_GAP * (self.sent as u32 + 1) / 2
         } else if self.timeouts() == 0 {
-            now + SPACED_GAP.min(round_trip.timeout())
+            let gap = SPACED_GAPS[usize::from(self.sent > self.plan.close + 1)];
+            now + gap.min(round_trip.timeout())
         } else {
             self.retransmission(now, round_trip)
         };

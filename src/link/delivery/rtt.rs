@@ -108,7 +108,7 @@ impl RoundTrip {
     /// When an answer is overdue. A needless copy is cheap, so the margin is capped.
     pub fn timeout(&self) -> Duration {
         let estimate = self.estimate();
-        (estimate + (self.variation * 2).clamp(estimate / 20, estimate / 12)).max(SHORTEST_TIMEOUT)
+        (estimate + self.variation.clamp(estimate / 50, estimate / 30)).max(SHORTEST_TIMEOUT)
     }
 
     /// When an answer is overdue beyond fair doubt.

@@ -128,13 +128,13 @@ pub enum Content {
     Close,
     Challenge(u64),
     Response(u64),
-    /// A piece of the window's stream of bytes. Offsets are cut to their low 32 bits.
+    /// A piece of the window's stream of bytes. Offsets are cut to their low 24 bits.
     Segment {
         manner: Manner,
         offset: u32,
         bytes: Vec<u8>,
     },
-    /// A selective acknowledgement.
+    /// A selective acknowledgement. Its offsets are cut to their low 32 bits.
     Sack {
         /// Every byte before this offset has arrived.
         received: u32,
@@ -184,7 +184,7 @@ impl Body {
                 }
             }
             Content::Segment { offset, bytes: data, .. } => {
-                bytes.extend(offset.to_be_bytes());
+                bytes.extend(&offset.to_be_bytes()[1..]);
                 bytes.extend(data);
             }
             Content::Sack { received, limit, earlier } => {
@@ -200,7 +200,7 @@ impl Body {
         let mut reader = Reader::new(bytes);
         let (echo, ack, loss) = (reader.u16()?, reader.u16()?, reader.u8()?);
         let mut segment = |manner| {
-            let offset = reader.u32();
+            let offset = reader.array().map(|[a, b, c]| u32::from_be_bytes([0, a, b, c]));
             offset.map(|offset| Content::Segment { manner, offset, bytes: reader.rest().to_vec() })
         };
         let content = match kind {

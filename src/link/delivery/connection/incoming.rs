@@ -8,7 +8,7 @@ use rand_chacha::ChaCha20Rng;
 use super::Connection;
 use crate::Time;
 use crate::link::delivery::copies::Plan;
-use crate::link::delivery::pace::{ACK_DELAY, Repeats};
+use crate::link::delivery::pace::Repeats;
 use crate::link::delivery::transfer::Transfer;
 use crate::link::delivery::window;
 use crate::link::queues::Queues;
@@ -137,18 +137,20 @@ impl Connection {
         output: &mut Queues,
     ) {
         let round_trip = self.round_trip.estimate();
+        let quiet =
+            if self.expected_loss().is_heavy() { round_trip / 3 } else { round_trip * 6 / 5 };
         match (content, &mut self.transfer) {
-            (Content::Ping, _) => self.acks.on_question(now, false, round_trip),
+            (Content::Ping, _) => self.acks.on_question(now, false, round_trip / 4),
             (Content::Data { sequence, messages }, Transfer::Core(_, inbox)) => {
                 let fresh = inbox.accept(sequence, messages, output.room_for_messages());
-                self.acks.on_question(now, !fresh.is_empty(), round_trip);
+                self.acks.on_question(now, !fresh.is_empty(), quiet);
                 fresh.into_iter().for_each(|message| output.event(Event::Message(message)));
             }
             (Content::Segment { manner, offset, bytes }, Transfer::Window(window)) => {
                 let is_new = window.receiver.on_segment(number, offset, &bytes, output);
                 match manner {
-                    Manner::Lone => self.acks.on_question(now, is_new, round_trip),
-                    Manner::Trickle => self.acks.send_by(now + ACK_DELAY),
+                    Manner::Lone => self.acks.on_question(now, is_new, quiet),
+                    Manner::Trickle => self.acks.send_by(now + window.receiver.trickle_delay()),
                     Manner::Backlog => self.acks.send_by(now + window.receiver.on_backlog(number)),
                 }
             }

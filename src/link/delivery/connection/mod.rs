@@ -109,6 +109,7 @@ impl Connection {
                 self.copies.review(now, &mut self.round_trip);
                 self.copies.plan(self.copies.manner(), loss, outbox.bytes(), 0)
             }
+            _ if loss.is_heavy() => Plan::small(loss.copies(Manner::Lone)),
             _ => Plan::small(loss.copies(Manner::Lone).saturating_sub(2)),
         };
         self.question = Some(Repeats::new(now, plan));

@@ -24,7 +24,11 @@ const FIRST_WINDOW: f64 = 10.0 * PACKET;
 const LEAST_WINDOW: f64 = 2.0 * PACKET;
 /// A short queue and a long one begin at these shares of the base round trip.
 const SHORT_QUEUE: f64 = 0.125;
-const LONG_QUEUE: f64 = 0.75;
+const LONG_QUEUE: f64 = 0.6;
+/// If the queue outlasts this many cuts of the window, it is not ours, and becomes part of the base.
+const MOST_VAIN_SHRINKS: u32 = 2;
+/// The doubling stops at about this much queue, as in RFC 9406.
+const STARTING_QUEUE: Duration = Duration::from_millis(16);
 /// A shorter delay than this says more about timers than about queues.
 const NOISE: Duration = Duration::from_millis(1);
 /// After this long with no acknowledgement, what we knew of the path is out of date.
@@ -47,17 +51,18 @@ pub(super) struct Congestion {
     is_starting: bool,
     round: Option<Round>,
     last_sent: u32,
+    latest_in_flight: f64,
     last_lost: u32,
     last_ack_at: Time,
     /// Packets up to this one left before the window last shrank, so they tell nothing new.
     shrunk_at: u32,
     /// The rounds in a row with no queue.
     calm_rounds: u32,
-    /// The round trip that made the window shrink in the previous round.
-    shrank_for: Option<Duration>,
-    /// How often in a row shrinking has failed to shorten the queue.
+    /// How often the window has shrunk since the queue was last drained.
     vain_shrinks: u32,
     random_loss: RandomLoss,
+    /// After a queue has overflowed, the window grows gently until this time.
+    gentle_until: Time,
 }
 
 impl Default for Congestion {
@@ -67,13 +72,14 @@ impl Default for Congestion {
             is_starting: true,
             round: None,
             last_sent: 0,
+            latest_in_flight: 0.0,
             last_lost: 0,
             last_ack_at: Time::ZERO,
             shrunk_at: 0,
             calm_rounds: 0,
-            shrank_for: None,
             vain_shrinks: 0,
             random_loss: RandomLoss::default(),
+            gentle_until: Time::ZERO,
         }
     }
 }
@@ -89,13 +95,13 @@ impl Congestion {
         round_trip.mul_f64(size as f64 / (self.window * gain))
     }
 
-    pub fn on_sent(&mut self, now: Time, number: u32, round_trip: Duration) {
+    pub fn on_sent(&mut self, now: Time, number: u32, in_flight: usize, round_trip: Duration) {
         if now > self.last_ack_at + FORGET_AFTER.max(round_trip * 4) {
             let (window, random_loss) = (self.window.min(FIRST_WINDOW), self.random_loss.clone());
             let shrunk_at = self.last_sent;
             *self = Self { window, random_loss, shrunk_at, last_ack_at: now, ..Self::default() };
         }
-        self.last_sent = number;
+        (self.last_sent, self.latest_in_flight) = (number, in_flight as f64);
     }
 
     pub fn on_lost(&mut self, sent: &Sent) {
@@ -118,7 +124,7 @@ impl Congestion {
             return;
         }
         if let Some(round) = self.round.take_if(|round| sent.number > round.last_number) {
-            self.end_round(&round, round_trip);
+            self.end_round(now, &round, round_trip);
             if sent.number <= self.shrunk_at {
                 return;
             }
@@ -138,39 +144,54 @@ impl Congestion {
         // The window is doubling, so it cannot wait for the end of the round.
         let (in_flight, tally) = (round.most_in_flight, round.tally);
         let (standing, base) = (round_trip.standing(), round_trip.base());
-        if queue(standing, base, in_flight) > LONG_QUEUE / 2.0 && in_flight * 4.0 > self.window {
+        let enough =
+            STARTING_QUEUE.div_duration_f64(base.max(NOISE)).clamp(SHORT_QUEUE, LONG_QUEUE / 2.0);
+        if queue(standing, base, in_flight) > enough && in_flight * 4.0 > self.window {
             self.shrink_to(in_flight * base.div_duration_f64(standing).max(0.5) * 1.1);
         } else if self.random_loss.is_exceeded_by(tally) {
             self.shrink_to(in_flight / 2.0);
-        } else if self.window
-            < in_flight.max(FIRST_WINDOW * f64::from(in_flight > 2.0 * PACKET)) * 3.0
-        {
+        } else if self.latest_in_flight * 2.0 > self.window {
             self.window += sent.size as f64;
         }
     }
 
-    fn end_round(&mut self, round: &Round, round_trip: &mut RoundTrip) {
+    fn end_round(&mut self, now: Time, round: &Round, round_trip: &mut RoundTrip) {
         let (base, in_flight) = (round_trip.base(), round.most_in_flight.min(self.window));
         let shortest = round.shortest.unwrap_or(base);
         let queue = queue(shortest, base, in_flight);
         let was_used = in_flight * 2.0 > self.window;
-        let shrank_for = self.shrank_for.take();
+        if queue < SHORT_QUEUE {
+            self.vain_shrinks = 0;
+        }
         if was_used && (queue > LONG_QUEUE || (queue > SHORT_QUEUE && round.tally.runs > 0.0)) {
-            let helped = shrank_for.is_none_or(|before| shortest < (before * 3 + base) / 4);
-            self.vain_shrinks = if helped { 0 } else { self.vain_shrinks + 1 };
-            if self.vain_shrinks == 2 {
+            self.vain_shrinks += 1;
+            if self.vain_shrinks > MOST_VAIN_SHRINKS {
+                self.vain_shrinks = 0;
                 return round_trip.rebase(shortest);
             }
-            self.shrank_for = Some(shortest);
+            if round.tally.runs > 0.0 && !self.random_loss.is_common(round.tally) {
+                self.be_gentle(now);
+            }
             self.shrink_to(in_flight * (base.div_duration_f64(shortest) * 0.95).max(0.5));
         } else if self.random_loss.judge(round.tally) && was_used {
+            self.be_gentle(now);
             self.shrink_to(in_flight * 0.7);
         } else if !self.is_starting && in_flight * 1.25 > self.window {
             self.calm_rounds = if queue > SHORT_QUEUE / 2.0 { 0 } else { self.calm_rounds + 1 };
             let share = (f64::from(self.calm_rounds.saturating_sub(2)) * 0.04).min(0.5);
             let step = ((self.window * PACKET).sqrt() / 5.0).max(PACKET);
-            self.window += step + self.window * share;
+            if now < self.gentle_until {
+                self.calm_rounds = 0;
+                self.window += step * 0.6;
+            } else {
+                self.window += step + self.window * share;
+            }
         }
+    }
+
+    /// CUBIC (RFC 9438) takes this long to regain its window, and must find its room still free.
+    fn be_gentle(&mut self, now: Time) {
+        self.gentle_until = now + Duration::from_secs_f64((self.window / PACKET * 0.75).cbrt());
     }
 
     fn shrink_to(&mut self, window: f64) {

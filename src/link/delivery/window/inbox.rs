@@ -28,7 +28,7 @@ impl Inbox {
 
     /// Where a piece lies in the stream, if there is room for it.
     pub fn place(&self, offset: u32, length: usize, output: &Queues) -> Option<Range<u64>> {
-        let start = full_offset(offset, self.start)?;
+        let start = full_offset(offset, 24, self.start)?;
         let can_track = start <= self.received() || self.arrived.count() < MAX_PACKETS_IN_FLIGHT;
         Some(start..start + length as u64).filter(|at| can_track && at.end <= self.limit(output))
     }

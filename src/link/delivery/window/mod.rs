@@ -30,7 +30,8 @@ pub(super) use receiver::held;
 use sender::Sender;
 
 pub(super) const MAX_MESSAGE: usize = 1 << 20;
-/// The most bytes of the stream that a sender queues, and that a receiver holds.
+/// The most bytes of the stream that a sender queues, and that a receiver holds. Even the latest
+/// packet that is admitted is then less than 8 MiB out, so 24 bits can tell a segment's offset.
 const BUFFER: usize = 4 << 20;
 pub(super) const MAX_PACKETS_IN_FLIGHT: usize = 8192;
 
@@ -40,9 +41,10 @@ pub(in crate::link) struct Window {
     pub receiver: Receiver,
 }
 
-/// The offset that has these low bits and is closest to `near`.
-fn full_offset(low_bits: u32, near: u64) -> Option<u64> {
-    near.checked_add_signed((low_bits.wrapping_sub(near as u32) as i32).into())
+/// The offset that has the low `width` bits of `cut`, and is closest to `near`.
+fn full_offset(cut: u32, width: u32, near: u64) -> Option<u64> {
+    let spare = u32::BITS - width;
+    near.checked_add_signed((((cut.wrapping_sub(near as u32) << spare) as i32) >> spare).into())
 }
 
 #[cfg(test)]
@@ -51,8 +53,8 @@ mod tests {
 
     #[test]
     fn offsets_are_restored_across_a_wrap_and_never_below_zero() {
-        assert_eq!(full_offset(5, (1 << 32) - 5), Some((1 << 32) + 5));
-        assert_eq!(full_offset(u32::MAX, 1 << 32), Some((1 << 32) - 1));
-        assert_eq!(full_offset(u32::MAX, 7), None);
+        assert_eq!(full_offset(5, 32, (1 << 32) - 5), Some((1 << 32) + 5));
+        assert_eq!(full_offset(0xff_ffff, 24, 1 << 32), Some((1 << 32) - 1));
+        assert_eq!(full_offset(u32::MAX, 32, 7), None);
     }
 }

@@ -3,7 +3,7 @@
 
 use crate::link::wire::{Content, MAX_DATAGRAM, SMALL_DATAGRAM};
 
-const OFFSET_BYTES: usize = 4;
+const OFFSET_BYTES: usize = 3;
 /// The bytes of the stream that fit in a datagram of each size.
 pub(super) const LARGE: usize = Content::room_in(MAX_DATAGRAM) - OFFSET_BYTES;
 pub(super) const SMALL: usize = Content::room_in(SMALL_DATAGRAM) - OFFSET_BYTES;

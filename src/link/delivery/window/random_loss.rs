@@ -31,6 +31,8 @@ impl Tally {
 #[derive(Debug, Clone, Default)]
 pub(super) struct RandomLoss {
     usual: Tally,
+    /// Rounds that were somewhat worse. They are judged with the next, so a slow rise shows too.
+    doubtful: Tally,
     /// The rate of the previous round, if we objected to it.
     objected_to: Option<f32>,
 }
@@ -38,17 +40,30 @@ pub(super) struct RandomLoss {
 impl RandomLoss {
     /// Is this more loss than chance explains?
     pub fn is_exceeded_by(&self, round: Tally) -> bool {
-        let both = self.usual.plus(round).rate().min(WORST_USUAL);
+        self.exceeds(round, DEVIATIONS)
+    }
+
+    fn exceeds(&self, round: Tally, deviations: f32) -> bool {
+        // The square root of a count of random events has the same spread whatever their rate.
         let samples = 1.0 / self.usual.arrived.max(1.0) + 1.0 / round.arrived.max(1.0);
-        let deviation = (both * (1.0 - both) * samples).sqrt();
-        let expected = self.usual.rate().min(WORST_USUAL);
-        round.runs >= FEWEST_RUNS && round.rate() > expected + DEVIATIONS * deviation
+        let expected = self.usual.plus(Tally { arrived: 0.0, runs: 0.5 }).rate().min(WORST_USUAL);
+        round.rate().sqrt() > expected.sqrt() + deviations * samples.sqrt() / 2.0
+    }
+
+    /// Would chance alone often put a loss into a round of this size?
+    pub fn is_common(&self, round: Tally) -> bool {
+        self.usual.runs >= FEWEST_RUNS && self.usual.rate() * round.arrived > 0.2
     }
 
     /// Learns from a finished round, and tells whether its loss calls for sending less.
     pub fn judge(&mut self, round: Tally) -> bool {
+        let round = round.plus(std::mem::take(&mut self.doubtful));
         let earlier = self.objected_to.take();
         if !self.is_exceeded_by(round) {
+            if self.exceeds(round, DEVIATIONS / 3.0) && round.arrived < MEMORY {
+                self.doubtful = round;
+                return false;
+            }
             let keep = (MEMORY / self.usual.arrived.max(1.0)).min(1.0);
             let kept = Tally { arrived: self.usual.arrived * keep, runs: self.usual.runs * keep };
             self.usual = kept.plus(round);

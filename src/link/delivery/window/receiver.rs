@@ -6,8 +6,9 @@ use super::BUFFER;
 use super::arrivals::{Arrivals, SPAN};
 use super::inbox::Inbox;
 use crate::link::Dropped;
+use crate::link::delivery::pace::ACK_DELAY;
 use crate::link::queues::Queues;
-use crate::link::wire::{Body, Content};
+use crate::link::wire::{Body, Content, MAX_DATAGRAM};
 
 /// The unit in which a packet says how long its echo was held. The largest value means "longer".
 const HELD_UNIT_MICROS: u64 = 250;
@@ -30,6 +31,7 @@ pub(in crate::link) struct Receiver {
     inbox: Inbox,
     /// The lowest packet with data that we have not acknowledged.
     unreported: Option<u32>,
+    unreported_bytes: usize,
     /// The backlog packets since the last sack.
     backlog_packets: usize,
     /// How far past its first value the limit in our last sack was.
@@ -55,8 +57,14 @@ impl Receiver {
         let is_new = place.is_some_and(|place| self.inbox.insert(place, bytes, out));
         if is_new {
             self.note_unreported(number);
+            self.unreported_bytes += bytes.len();
         }
         is_new
+    }
+
+    /// How long the ack for a trickle may wait. A fast one needs acks to keep its window open.
+    pub fn trickle_delay(&self) -> Duration {
+        if self.unreported_bytes < 2 * MAX_DATAGRAM { ACK_DELAY } else { Duration::ZERO }
     }
 
     /// Tells how long the sack for this packet may wait.
@@ -102,7 +110,7 @@ impl Receiver {
     /// The `ack` field for a packet that leaves now.
     pub fn ack(&mut self, held: Duration) -> u16 {
         if !self.owes_sack() {
-            self.unreported = None;
+            (self.unreported, self.unreported_bytes) = (None, 0);
         }
         let units = u8::try_from(held.as_micros() / u128::from(HELD_UNIT_MICROS));
         u16::from_be_bytes([units.unwrap_or(u8::MAX), self.arrivals.bitmap_byte(0)])

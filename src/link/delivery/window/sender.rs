@@ -16,6 +16,9 @@ use crate::link::delivery::rtt::RoundTrip;
 use crate::link::wire::{Body, Content, Manner};
 use crate::{Time, earliest};
 
+/// On a lossy path, a packet repeats up to this many earlier messages.
+const MOST_REPEATED: usize = 4;
+
 #[derive(Debug, Clone, Default)]
 pub(in crate::link) struct Sender {
     pub outbox: Outbox,
@@ -41,7 +44,9 @@ fn cut(piece: Range<u64>, room: usize) -> Range<u64> {
 impl Sender {
     /// When the next segment may leave, if there is one and the window has room for it.
     fn ready_at(&self) -> Option<Time> {
-        let has_room = self.congestion.has_room(self.flight.bytes()) && !self.flight.is_full();
+        // Packets whose bytes arrived by other means may stay in flight until the next ack.
+        let has_room = !self.outbox.awaits_ack()
+            || (self.congestion.has_room(self.flight.bytes()) && !self.flight.is_full());
         self.outbox.waiting().filter(|_| has_room).map(|_| self.pacer.ready_at())
     }
 
@@ -81,7 +86,7 @@ impl Sender {
         stats.resent += u64::from(is_repair);
         self.latest = piece.clone();
         self.path_size.on_sent();
-        self.congestion.on_sent(now, number, round_trip.estimate());
+        self.congestion.on_sent(now, number, self.flight.bytes() + size, round_trip.estimate());
         if piece != waiting {
             self.backlog_until = self.outbox.end();
         }
@@ -92,7 +97,7 @@ impl Sender {
             copies.review(now, round_trip);
             let (manner, bytes) = (copies.manner(), length(&piece));
             // On a clean path one repeat covers the first loss, which then raises the estimate.
-            let messages = if loss.copies(manner) == 0 { 1 } else { usize::MAX };
+            let messages = if loss.copies(manner) == 0 { 1 } else { MOST_REPEATED };
             let room = copies.room_for_repeats(bytes).min(SMALL.saturating_sub(bytes));
             piece.start = self.outbox.reach_back(piece.start, messages, room);
             copies.plan(manner, loss, bytes, length(&piece) - bytes)
@@ -126,7 +131,8 @@ impl Sender {
         size: usize,
     ) -> Content {
         self.flight.push(number, now, piece.clone(), size);
-        Content::Segment { manner, offset: piece.start as u32, bytes: self.outbox.take(piece) }
+        let offset = piece.start as u32 & 0xff_ffff;
+        Content::Segment { manner, offset, bytes: self.outbox.take(piece) }
     }
 
     /// Reads what a packet says has arrived, and tells whether that covers any new bytes.
@@ -140,7 +146,7 @@ impl Sender {
     ) -> bool {
         let (mut progress, mut bitmap) = (false, vec![body.ack as u8]);
         if let Content::Sack { received, limit, earlier } = &body.content {
-            let offset = |low_bits| full_offset(low_bits, self.outbox.start()).unwrap_or(0);
+            let offset = |low_bits| full_offset(low_bits, 32, self.outbox.start()).unwrap_or(0);
             let (received, limit) = (offset(*received), offset(*limit));
             progress |= self.outbox.acknowledge(0..received);
             self.outbox.raise_limit(limit);

@@ -1,0 +1,9 @@
+//! The link through its public interface. All but `socket` run in virtual time.
+
+mod closing;
+mod handshake;
+mod pair;
+mod paths;
+mod socket;
+mod sweep;
+mod window;

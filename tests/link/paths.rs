@@ -1,0 +1,106 @@
+//! Paths that are long, narrow, or closed to large datagrams.
+
+use std::time::Duration;
+
+use t3::app::faults::Faults;
+
+use crate::pair::{MILLISECOND, Pair, SECOND, delay, message};
+
+fn mean(times: &[Duration]) -> Duration {
+    times.iter().sum::<Duration>() / times.len() as u32
+}
+
+#[test]
+fn a_round_trip_of_up_to_ten_seconds_is_measured_with_no_silence_and_no_flood() {
+    for (milliseconds, bulk, listens) in [1200, 2000, 5000]
+        .into_iter()
+        .flat_map(|delay| [(delay, false, false), (delay, false, true), (delay, true, false)])
+    {
+        let one_way = MILLISECOND * milliseconds;
+        let mut pair = Pair::new(1, delay(one_way), |side, config| {
+            config.bulk = bulk;
+            config.peer.retain(|_| side == 0 || !listens);
+        })
+        .connected();
+        for turn in 0..9 {
+            pair.ends[turn % 2].to_send.push_back(b"B2".into());
+            pair.run_until(|pair| pair.ends[1 - turn % 2].received.len() > turn / 2);
+            pair.run_for(SECOND);
+        }
+        for end in &pair.ends {
+            let stats = end.link.stats();
+            let error = stats.round_trip.expect("it is measured").abs_diff(one_way * 2);
+            assert!(error < one_way / 10 && !end.was_silent(), "{one_way:?}: {:?}", end.events);
+            assert!(stats.sent < 250, "{one_way:?}: {stats:?}");
+        }
+    }
+}
+
+#[test]
+fn a_peer_that_dies_on_a_long_path_is_still_reported() {
+    let mut pair = Pair::new(1, delay(2 * SECOND), |_, _| ()).connected();
+    pair.run_for(20 * SECOND);
+    pair.ends[1].is_muted = true;
+    pair.run_for(20 * SECOND);
+    assert!(pair.ends[0].was_silent());
+}
+
+#[test]
+fn without_bulk_no_packing_of_messages_passes_576_bytes_over_ipv6() {
+    for secret in [None, Some(t3::link::Secret::new("tea"))] {
+        let faults = Faults { loss: 0.2, ..delay(25 * MILLISECOND) };
+        let mut pair = Pair::new(1, faults, |_, config| {
+            config.bulk = false;
+            config.secret = secret.clone();
+        })
+        .connected();
+        pair.deliver((0..200).map(|index| message(index, index * 37 % 401)));
+        assert!(pair.ends[0].sent.iter().all(|datagram| 40 + 8 + datagram.len() <= 576));
+    }
+}
+
+#[test]
+fn a_path_that_drops_large_datagrams_is_found_out_and_so_is_its_mending() {
+    let mut pair = Pair::clean(true);
+    pair.longest = 528;
+    assert!(pair.deliver([message(0, 1000)]) < SECOND);
+    assert!(pair.deliver([message(1, 300_000)]) < 2 * SECOND);
+    pair.longest = 1200;
+    let before = pair.ends[0].sent.len();
+    pair.deliver([message(2, 1_000_000), message(3, 1_000_000)]);
+    assert!(pair.ends[0].sent.len() - before < 2_000_000 / 700);
+}
+
+#[test]
+fn small_messages_reach_a_core_peer_over_a_path_that_drops_large_datagrams() {
+    let faults = delay(25 * MILLISECOND);
+    let mut pair = Pair::new(1, faults, |side, config| config.bulk = side == 0).connected();
+    pair.longest = 528;
+    pair.deliver((0..50).map(|index| message(index, 100)));
+}
+
+#[test]
+fn a_transfer_fills_the_path_but_not_its_queue_even_with_random_loss() {
+    for (rate, loss) in [(1_250_000, 0.0), (1_250_000, 0.05), (100_000, 0.0)] {
+        let faults = Faults { loss, ..delay(25 * MILLISECOND) };
+        let mut pair = Pair::new(1, faults, |_, _| ()).connected();
+        pair.rate = Some(rate);
+        let took = pair.deliver((0..rate as usize * 3 / 1000).map(|index| message(index, 1000)));
+        assert!(took < 4 * SECOND, "{rate} {loss}: {took:?}");
+        assert!(mean(&pair.waits) < 50 * MILLISECOND, "{rate} {loss}: {:?}", mean(&pair.waits));
+    }
+}
+
+#[test]
+fn copies_stop_when_they_are_what_fills_the_queue() {
+    let faults = Faults { loss: 0.1, ..delay(25 * MILLISECOND) };
+    let mut pair = Pair::new(1, faults, |_, _| ()).connected();
+    // The messages alone take 60% of this, and with their usual copies 300%.
+    pair.rate = Some(8000);
+    for index in 0..600 {
+        pair.ends[0].to_send.push_back(message(index, 32));
+        pair.run_for(SECOND / 60);
+    }
+    assert!(pair.ends[1].received.len() > 580);
+    assert!(mean(&pair.waits[pair.waits.len() / 2..]) < 30 * MILLISECOND);
+}

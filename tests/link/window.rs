@@ -1,0 +1,84 @@
+//! Large messages, full queues, and peers that lie.
+
+use t3::link::wire::{Content, Manner};
+use t3::link::{Event, SendError};
+
+use crate::pair::{MEBIBYTE, Pair, SECOND, address, altered, message};
+
+#[test]
+fn messages_of_every_awkward_length_arrive_whole_past_the_wrap_of_the_offset() {
+    let lengths = [0, 1, 127, 128, 1165, 1166, 16_383, 16_384, 0].into_iter().chain([MEBIBYTE; 17]);
+    Pair::clean(true).deliver(lengths.enumerate().map(|(index, length)| message(index, length)));
+}
+
+#[test]
+fn an_ack_for_messages_that_were_never_sent_is_ignored() {
+    for bulk in [false, true] {
+        let mut pair = Pair::clean(bulk);
+        let lie = altered(pair.ends[1].sent.last().unwrap(), |body| {
+            (body.ack, body.echo) = (200, body.echo + 50);
+            if bulk {
+                body.content =
+                    Content::Sack { received: 200 * 11, limit: 0, earlier: vec![0xff; 9] };
+            }
+        });
+        let (messages, link) =
+            (Vec::from_iter((0..200).map(|i| message(i, 10))), &mut pair.ends[0].link);
+        messages.iter().for_each(|message| link.send(pair.now, message).unwrap());
+        let dropped = link.stats().dropped;
+        link.handle_datagram(pair.now, address(1), &lie);
+        assert_eq!((link.stats().dropped, link.stats().confirmed), (dropped, false));
+        pair.run_for(SECOND);
+        assert_eq!(pair.ends[1].received, messages);
+    }
+}
+
+#[test]
+fn a_full_queue_says_when_it_has_room_though_it_never_runs_empty() {
+    for (bulk, length) in [(false, 10), (true, 0), (true, MEBIBYTE)] {
+        let mut pair = Pair::clean(bulk);
+        let (link, message) = (&mut pair.ends[0].link, vec![7; length]);
+        let count = (0..).take_while(|_| link.send(pair.now, &message).is_ok()).count();
+        assert_eq!(link.send(pair.now, &message), Err(SendError::Full));
+        assert_eq!(link.stats().queued, count);
+        assert!((count * length..=4 * MEBIBYTE).contains(&link.stats().queued_bytes));
+        pair.run_until(|pair| pair.ends[0].events.len() > 1);
+        assert_eq!(pair.ends[0].events[1..], [Event::Writable]);
+        assert_eq!(pair.ends[0].link.send(pair.now, &message), Ok(()));
+    }
+}
+
+#[test]
+fn a_reader_that_pauses_holds_four_mebibytes_and_is_not_taken_for_dead() {
+    let mut pair = Pair::clean(true);
+    let messages = Vec::from_iter((0..60).map(|index| message(index, 100_000)));
+    pair.ends[1].is_reading = false;
+    pair.ends[0].to_send.extend(messages.clone());
+    pair.run_for(400 * SECOND);
+    let held = messages.len() - pair.ends[0].to_send.len() - pair.ends[0].link.stats().queued;
+    assert_eq!(held, 4 * MEBIBYTE / 100_003);
+
+    // The word that there is room again is lost, so the sender has to ask.
+    (pair.ends[1].is_reading, pair.ends[1].is_muted) = (true, true);
+    pair.run_for(SECOND / 10);
+    pair.ends[1].is_muted = false;
+    pair.run_for(5 * SECOND);
+    assert!(pair.ends[1].received == messages && !pair.ends[0].was_silent());
+}
+
+#[test]
+fn a_segment_is_dropped_beyond_the_limit_or_without_the_window() {
+    let limit = 4 * MEBIBYTE as u32;
+    for (bulk, offset, is_taken) in
+        [(true, limit - 2, true), (true, limit - 1, false), (false, 0, false)]
+    {
+        let mut pair = Pair::clean(bulk);
+        let segment = altered(pair.ends[0].sent.last().unwrap(), |body| {
+            body.content = Content::Segment { manner: Manner::Lone, offset, bytes: vec![1, 7] };
+        });
+        let link = &mut pair.ends[1].link;
+        let dropped = link.stats().dropped;
+        link.handle_datagram(pair.now, address(0), &segment);
+        assert_eq!((link.stats().dropped == dropped, link.poll_event()), (is_taken, None));
+    }
+}
