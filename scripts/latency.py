@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
 """Plays the benchmark's game between real processes at 25 ms delay and 30% loss, and compares
-the result with the simulated row in docs/performance.md."""
+the result with the simulated row in docs/transports.csv."""
 
 import argparse
 import asyncio
+import csv
 import statistics
 import sys
 import time
@@ -12,10 +13,11 @@ import t3run
 
 DRAW = ["B2", "A1", "A3", "C1", "B1", "B3", "A2", "C2", "C3"]
 FAULTS = "--delay 25ms --jitter 2ms --loss 30%"
-SIMULATED_ROW = "| 30% loss | t3, whole game |"
+SIMULATED_ROW = ["turns", "30% loss", "t3, whole game"]
 HEADER_BYTES = 28
 AT_ONCE = 30
 # Real timers round up to a millisecond, and a p99 of a few thousand moves is a rough figure.
+# Real games also pay for the close, which the simulated row leaves out.
 TOLERANCES = {"mean ms": 0.10, "p99 ms": 0.30, "bytes": 0.15}
 
 
@@ -55,9 +57,9 @@ async def measure(games: int) -> dict[str, float]:
 
 
 def simulated() -> dict[str, float]:
-    lines = (t3run.ROOT / "docs/performance.md").read_text().splitlines()
-    cells = next(line for line in lines if line.startswith(SIMULATED_ROW)).split("|")
-    return {"mean ms": float(cells[4]), "p99 ms": float(cells[5]), "bytes": float(cells[8])}
+    rows = csv.DictReader((t3run.ROOT / "docs/transports.csv").read_text().splitlines())
+    row = next(row for row in rows if list(row.values())[:3] == SIMULATED_ROW)
+    return {name: float(row[name.replace(" ", "_")]) for name in TOLERANCES}
 
 
 def main() -> None:

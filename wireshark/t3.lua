@@ -5,8 +5,10 @@ local t3 = Proto("t3peer", "t3 peer protocol")
 
 local SYNC_TYPES = { "sync-1", "sync-2", "refusal" }
 local REASONS = { "version", "secret", "busy", "unknown connection" }
-local KINDS = { [0] = "ack", "ping", "data", "close", "challenge", "response" }
-local MESSAGES = { "hello", "history", "move", "resign", "accept", "quit" }
+local KINDS = { [0] = "ack", "ping", "data", "close", "challenge", "response",
+    "lone", "trickle", "backlog", "sack" }
+local MESSAGES = { "hello", "history", "move", "resign", "accept", "quit", "adjourn", "chat",
+    "draw", "decline", "agree", "time left", "out of time", "rematch" }
 local SIDES = { [0] = "no game yet", "first", "second" }
 
 local fields = {}
@@ -24,6 +26,7 @@ field(ProtoField.uint16, "claim_port", "Sees the receiver on port")
 field(ProtoField.bytes, "pake", "SPAKE2 message")
 field(ProtoField.bytes, "proof", "Proof of the secret")
 field(ProtoField.uint32, "replaces", "Replaces connection", base.HEX)
+field(ProtoField.none, "window", "Offers the window")
 field(ProtoField.bytes, "extension", "Unknown extension")
 field(ProtoField.uint8, "reason", "Reason", base.DEC, REASONS)
 field(ProtoField.bool, "first", "Sender is first", 8, nil, 0x40)
@@ -34,6 +37,12 @@ field(ProtoField.uint32, "id", "Connection id", base.HEX)
 field(ProtoField.bytes, "ciphertext", "Ciphertext and tag")
 field(ProtoField.uint16, "echo", "Highest packet received")
 field(ProtoField.uint16, "ack", "Next message expected")
+field(ProtoField.uint8, "held", "Echo held, in quarters of a millisecond")
+field(ProtoField.bytes, "bitmap", "Earlier packets received")
+field(ProtoField.uint24, "offset", "Offset in the stream")
+field(ProtoField.bytes, "piece", "Piece of the stream")
+field(ProtoField.uint32, "received", "Stream received up to")
+field(ProtoField.uint32, "limit", "Room in the stream up to")
 field(ProtoField.uint8, "loss", "Loss, in 256ths")
 field(ProtoField.uint64, "token", "Token", base.HEX)
 field(ProtoField.uint16, "sequence", "First message's number")
@@ -50,6 +59,9 @@ field(ProtoField.uint16, "move_number", "Move number")
 field(ProtoField.string, "move", "Move")
 field(ProtoField.uint32, "finished", "Games finished")
 field(ProtoField.bool, "complaint", "Complaint")
+field(ProtoField.bytes, "option", "Option")
+field(ProtoField.bool, "continues", "The line continues")
+field(ProtoField.uint32, "time_left", "Time left, in milliseconds")
 field(ProtoField.string, "text", "Text")
 field(ProtoField.uint32, "checksum", "CRC-32", base.HEX)
 t3.fields = fields
@@ -121,14 +133,24 @@ local function dissect_message(range, tree)
             for _, count in ipairs({ "wins", "losses", "draws" }) do message:add(count, 4) end
             message:add("moves", 2)
         end
+        while message:left() >= 2 do
+            message:add("option", 2 + range:range(message.at + 1, 1):uint())
+        end
     elseif name == "history" then
         while message:left() > 0 do name = name .. " " .. message:counted("move") end
     elseif name == "move" then
         message:add("move_number", 2)
         name = name .. " " .. message:text("move", message:left())
-    elseif name == "resign" or name == "accept" then
+    elseif name == "resign" or name == "draw" then
         message:add("finished", 4)
-        if name == "resign" then message:add("moves", 2) end
+        message:add("moves", 2)
+    elseif name == "accept" or name == "decline" or name == "agree" or name == "out of time" then
+        message:add("finished", 4)
+    elseif name == "time left" then
+        message:add("time_left", 4)
+    elseif name == "chat" then
+        message:add("continues", 1)
+        message:text("text", message:left())
     elseif name == "quit" then
         message:add("complaint", 1)
         message:text("text", message:left())
@@ -136,10 +158,24 @@ local function dissect_message(range, tree)
     return name
 end
 
+-- The connection ids that use the window, whose `ack` field means something else.
+local windowed = {}
+-- The nonces that came with an offer of the window, in hexadecimal.
+local offers = {}
+
+function t3.init()
+    windowed, offers = {}, {}
+end
+
+local function note_window(one, other)
+    local function id(from, to) return bits.bxor(to(0, 4):uint(), from(4, 4):uint()) % 2 ^ 32 end
+    windowed[id(one, other)], windowed[id(other, one)] = true, true
+end
+
 local function dissect_packet(packet)
     local flags = packet:add("first", 1)
     for _, name in ipairs({ "sealed", "prompt", "kind" }) do packet.tree:add(fields[name], flags) end
-    packet:add("id", 4)
+    local id = packet:add("id", 4):uint()
     local kind = assert(KINDS[flags:bitfield(4, 4)])
     local summary = kind .. " #" .. packet:add("number", 4):uint()
     if flags:bitfield(2, 1) == 1 then
@@ -147,9 +183,24 @@ local function dissect_packet(packet)
         return summary .. " sealed"
     end
     packet:add("echo", 2)
-    summary = summary .. " ack " .. packet:add("ack", 2):uint()
+    local has_window = flags:bitfield(4, 4) >= 6
+    if has_window then windowed[id] = true end
+    if windowed[id] then
+        packet:add("held", 1)
+        packet:add("bitmap", 1)
+    else
+        summary = summary .. " ack " .. packet:add("ack", 2):uint()
+    end
     packet:add("loss", 1)
-    if kind == "challenge" or kind == "response" then
+    if kind == "sack" then
+        summary = summary .. " received " .. packet:add("received", 4):uint()
+        packet:add("limit", 4)
+        if packet:left() > 0 then packet:add("bitmap", packet:left()) end
+    elseif has_window then
+        summary = summary .. " offset " .. packet:add("offset", 3):uint()
+        summary = summary .. ", " .. packet:left() .. " bytes"
+        if packet:left() > 0 then packet:add("piece", packet:left()) end
+    elseif kind == "challenge" or kind == "response" then
         packet:add("token", 8)
     elseif kind == "data" then
         summary = summary .. " seq " .. packet:add("sequence", 2):uint()
@@ -171,18 +222,26 @@ local function dissect_sync(sync)
         sync:add("echoed_nonce", 8)
         return "refusal: " .. assert(REASONS[sync:add("reason", 1):uint()])
     end
-    sync:add("nonce", 8)
+    local nonce, echo = sync:add("nonce", 8), nil
     if version ~= 1 then return name .. " of version " .. version end
     local summary = name .. " #" .. sync:add("number", 1):uint()
     if name == "sync-2" then
-        sync:add("echoed_nonce", 8)
+        echo = sync:add("echoed_nonce", 8)
         if sync:take(1):uint() == 4 then sync:add("claim_ipv4", 4) else sync:add("claim_ipv6", 16) end
         sync:add("claim_port", 2)
     end
     while sync:left() > 0 do
-        local extension = ({ "pake", "proof", "replaces" })[sync:take(1):uint()] or "extension"
+        local code = sync:take(1)
+        local extension = ({ "pake", "proof", "replaces", "window" })[code:uint()] or "extension"
         local length = sync:take(1):uint()
-        if length > 0 then sync:add(extension, length) end
+        if extension == "window" then
+            sync.tree:add(fields.window, code)
+            offers[nonce:bytes():tohex()] = true
+            if echo and offers[echo:bytes():tohex()] then note_window(nonce, echo) end
+            if length > 0 then sync:take(length) end
+        elseif length > 0 then
+            sync:add(extension, length)
+        end
     end
     return summary
 end

@@ -19,8 +19,12 @@ expect() {
 
 expect udp _ws.col.Protocol "T3"
 expect t3peer t3peer.type "1 2 3"
-expect t3peer t3peer.kind "0 1 2 3 4 5"
+expect t3peer t3peer.kind "0 1 2 3 4 5 6 7 8 9"
 expect t3peer t3peer.message "1 2 3 4 5 6"
+expect "t3peer.window || t3peer.held" udp.port "7001"
+expect "t3peer.ack && udp.port == 7001" udp.port ""
+expect "t3peer.piece == 02:42:32 && t3peer.offset < 7" t3peer.offset "0 3 6"
+expect "t3peer.received > 3000" t3peer.received "$((8 * 3 + 2 + 3000))"
 expect t3peer t3peer.reason "4"
 expect t3peer t3peer.replaces "0x463dfcfd"
 expect t3peer t3peer.name "Ada"

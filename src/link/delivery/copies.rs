@@ -127,6 +127,7 @@ impl Copies {
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.reviewed_at, now));
         let (base, since_cut) = (round_trip.base(), now.saturating_sub(self.cut_at));
         let tolerated = (base / 4).clamp(Duration::from_millis(16), Duration::from_millis(32));
+        let tolerated = tolerated.max(round_trip.variation() * 3 / 2);
         let standing = round_trip.standing();
         if standing <= base + tolerated {
             self.allowance = (self.allowance + elapsed.as_secs_f32()).min(FULL_ALLOWANCE);

@@ -116,6 +116,10 @@ impl RoundTrip {
         self.timeout() + (self.variation * 4).clamp(self.estimate() / 8, self.timeout())
     }
 
+    pub fn variation(&self) -> Duration {
+        self.variation
+    }
+
     pub fn base(&self) -> Duration {
         self.base
     }

@@ -15,7 +15,7 @@ pub(in crate::link) enum Transfer {
 impl Transfer {
     pub fn new(offers_window: bool, has_window: bool) -> Self {
         if has_window {
-            return Self::Window(Box::default());
+            return Self::Window(Box::new(Window::new()));
         }
         let datagram = if offers_window { MAX_DATAGRAM } else { SMALL_DATAGRAM };
         Self::Core(Outbox::new(datagram), Inbox::default())

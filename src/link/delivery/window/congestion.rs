@@ -14,6 +14,7 @@
 use std::time::Duration;
 
 use super::flight::Sent;
+use super::jitter::Jitter;
 use super::random_loss::{RandomLoss, Tally};
 use crate::Time;
 use crate::link::delivery::rtt::RoundTrip;
@@ -27,6 +28,8 @@ const SHORT_QUEUE: f64 = 0.125;
 const LONG_QUEUE: f64 = 0.6;
 /// If the queue outlasts this many cuts of the window, it is not ours, and becomes part of the base.
 const MOST_VAIN_SHRINKS: u32 = 2;
+/// From the third round with no queue on, each round grows the window by this share more.
+const CALM_GROWTH: f64 = 0.04;
 /// The doubling stops at about this much queue, as in RFC 9406.
 const STARTING_QUEUE: Duration = Duration::from_millis(16);
 /// A shorter delay than this says more about timers than about queues.
@@ -44,11 +47,12 @@ struct Round {
     tally: Tally,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Congestion {
     window: f64,
     /// At first the window doubles in each round, until the path objects.
     is_starting: bool,
+    has_shrunk: bool,
     round: Option<Round>,
     last_sent: u32,
     latest_in_flight: f64,
@@ -61,30 +65,16 @@ pub(super) struct Congestion {
     /// How often the window has shrunk since the queue was last drained.
     vain_shrinks: u32,
     random_loss: RandomLoss,
+    jitter: Jitter,
     /// After a queue has overflowed, the window grows gently until this time.
     gentle_until: Time,
 }
 
-impl Default for Congestion {
-    fn default() -> Self {
-        Self {
-            window: FIRST_WINDOW,
-            is_starting: true,
-            round: None,
-            last_sent: 0,
-            latest_in_flight: 0.0,
-            last_lost: 0,
-            last_ack_at: Time::ZERO,
-            shrunk_at: 0,
-            calm_rounds: 0,
-            vain_shrinks: 0,
-            random_loss: RandomLoss::default(),
-            gentle_until: Time::ZERO,
-        }
-    }
-}
-
 impl Congestion {
+    pub fn new() -> Self {
+        Self { window: FIRST_WINDOW, is_starting: true, ..Self::default() }
+    }
+
     pub fn has_room(&self, in_flight: usize) -> bool {
         (in_flight as f64) < self.window
     }
@@ -99,7 +89,7 @@ impl Congestion {
         if now > self.last_ack_at + FORGET_AFTER.max(round_trip * 4) {
             let (window, random_loss) = (self.window.min(FIRST_WINDOW), self.random_loss.clone());
             let shrunk_at = self.last_sent;
-            *self = Self { window, random_loss, shrunk_at, last_ack_at: now, ..Self::default() };
+            *self = Self { window, random_loss, shrunk_at, last_ack_at: now, ..Self::new() };
         }
         (self.last_sent, self.latest_in_flight) = (number, in_flight as f64);
     }
@@ -129,6 +119,10 @@ impl Congestion {
                 return;
             }
         }
+        if self.round.is_none() {
+            self.jitter.on_round_begun();
+        }
+        self.jitter.on_arrived(now.saturating_sub(sent.at));
         let round = self.round.get_or_insert(Round {
             last_number: self.last_sent,
             shortest: None,
@@ -138,55 +132,72 @@ impl Congestion {
         round.shortest = round.shortest.into_iter().chain(sample).min();
         round.most_in_flight = round.most_in_flight.max(sent.in_flight as f64);
         round.tally.arrived += 1.0;
-        if !self.is_starting {
-            return;
+        if self.is_starting {
+            let (in_flight, tally) = (round.most_in_flight, round.tally);
+            self.start_up(sent.size, in_flight, tally, round_trip);
         }
-        // The window is doubling, so it cannot wait for the end of the round.
-        let (in_flight, tally) = (round.most_in_flight, round.tally);
-        let (standing, base) = (round_trip.standing(), round_trip.base());
-        let enough =
-            STARTING_QUEUE.div_duration_f64(base.max(NOISE)).clamp(SHORT_QUEUE, LONG_QUEUE / 2.0);
-        if queue(standing, base, in_flight) > enough && in_flight * 4.0 > self.window {
+    }
+
+    /// While the window doubles, it cannot wait for the end of a round to look at the queue.
+    fn start_up(&mut self, arrived: usize, in_flight: f64, tally: Tally, round_trip: &RoundTrip) {
+        let (standing, base) = (round_trip.standing(), self.jitter.added_to(round_trip.base()));
+        let enough = STARTING_QUEUE.div_duration_f64(base.max(NOISE));
+        let is_full =
+            queue(standing, base, in_flight) > enough.clamp(SHORT_QUEUE, LONG_QUEUE / 2.0);
+        if is_full && in_flight * 4.0 > self.window {
             self.shrink_to(in_flight * base.div_duration_f64(standing).max(0.5) * 1.1);
         } else if self.random_loss.is_exceeded_by(tally) {
             self.shrink_to(in_flight / 2.0);
         } else if self.latest_in_flight * 2.0 > self.window {
-            self.window += sent.size as f64;
+            self.window += arrived as f64;
         }
     }
 
     fn end_round(&mut self, now: Time, round: &Round, round_trip: &mut RoundTrip) {
-        let (base, in_flight) = (round_trip.base(), round.most_in_flight.min(self.window));
-        let shortest = round.shortest.unwrap_or(base);
-        let queue = queue(shortest, base, in_flight);
+        let base = self.jitter.added_to(round_trip.base());
+        let (shortest, in_flight) =
+            (round.shortest.unwrap_or(base), round.most_in_flight.min(self.window));
+        let (queue, has_loss) = (queue(shortest, base, in_flight), round.tally.runs > 0.0);
+        // A window that was hardly used is not to blame, and has not shown that it may grow.
         let was_used = in_flight * 2.0 > self.window;
         if queue < SHORT_QUEUE {
             self.vain_shrinks = 0;
         }
-        if was_used && (queue > LONG_QUEUE || (queue > SHORT_QUEUE && round.tally.runs > 0.0)) {
+        if was_used && (queue > LONG_QUEUE || (queue > SHORT_QUEUE && has_loss)) {
             self.vain_shrinks += 1;
             if self.vain_shrinks > MOST_VAIN_SHRINKS {
                 self.vain_shrinks = 0;
-                return round_trip.rebase(shortest);
+                // While we still send much, much of the queue may be ours after all.
+                let is_small = self.window <= 2.0 * LEAST_WINDOW;
+                return round_trip.rebase(if is_small {
+                    shortest
+                } else {
+                    shortest.min(base * 3 / 2)
+                });
             }
-            if round.tally.runs > 0.0 && !self.random_loss.is_common(round.tally) {
+            if has_loss && !self.random_loss.is_common(round.tally) {
                 self.be_gentle(now);
             }
+            // A little less than the path holds, so that the queue drains and the base shows.
             self.shrink_to(in_flight * (base.div_duration_f64(shortest) * 0.95).max(0.5));
         } else if self.random_loss.judge(round.tally) && was_used {
             self.be_gentle(now);
             self.shrink_to(in_flight * 0.7);
         } else if !self.is_starting && in_flight * 1.25 > self.window {
-            self.calm_rounds = if queue > SHORT_QUEUE / 2.0 { 0 } else { self.calm_rounds + 1 };
-            let share = (f64::from(self.calm_rounds.saturating_sub(2)) * 0.04).min(0.5);
-            let step = ((self.window * PACKET).sqrt() / 5.0).max(PACKET);
-            if now < self.gentle_until {
-                self.calm_rounds = 0;
-                self.window += step * 0.6;
-            } else {
-                self.window += step + self.window * share;
-            }
+            self.grow(now, queue <= SHORT_QUEUE / 2.0);
         }
+    }
+
+    fn grow(&mut self, now: Time, is_calm: bool) {
+        // A large window takes larger steps, but less than in proportion, so shares still even out.
+        let step = ((self.window * PACKET).sqrt() / 5.0).max(PACKET);
+        if now < self.gentle_until {
+            self.window += step * 0.6;
+            return;
+        }
+        self.calm_rounds = if is_calm { self.calm_rounds + 1 } else { self.calm_rounds / 2 };
+        let share = f64::from(self.calm_rounds.saturating_sub(2)) * CALM_GROWTH;
+        self.window += step + self.window * share.min(0.5);
     }
 
     /// CUBIC (RFC 9438) takes this long to regain its window, and must find its room still free.
@@ -196,7 +207,9 @@ impl Congestion {
 
     fn shrink_to(&mut self, window: f64) {
         self.window = window.min(self.window).max(LEAST_WINDOW);
-        (self.is_starting, self.calm_rounds) = (false, 0);
+        // An early alarm may be jitter that we do not know yet, so a small window starts once more.
+        self.is_starting &= !self.has_shrunk && self.window < 2.0 * FIRST_WINDOW;
+        (self.has_shrunk, self.calm_rounds) = (true, 0);
         (self.round, self.shrunk_at) = (None, self.last_sent);
     }
 }

@@ -11,12 +11,14 @@
 //! | `flight` | the packets not yet acknowledged | `arrivals` | the packet numbers seen |
 //! | `congestion` | how much may be in flight | | |
 //! | `pacer` | when it may leave | | |
+//! | `path_size` | how large it may be | | |
 
 mod arrivals;
 mod congestion;
 mod flight;
 pub(in crate::link) mod framing;
 mod inbox;
+mod jitter;
 mod outbox;
 mod pacer;
 mod path_size;
@@ -35,10 +37,16 @@ pub(super) const MAX_MESSAGE: usize = 1 << 20;
 const BUFFER: usize = 4 << 20;
 pub(super) const MAX_PACKETS_IN_FLIGHT: usize = 8192;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(in crate::link) struct Window {
     pub sender: Sender,
     pub receiver: Receiver,
+}
+
+impl Window {
+    pub fn new() -> Self {
+        Self { sender: Sender::new(), receiver: Receiver::default() }
+    }
 }
 
 /// The offset that has the low `width` bits of `cut`, and is closest to `near`.

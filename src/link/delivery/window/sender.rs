@@ -42,6 +42,10 @@ fn cut(piece: Range<u64>, room: usize) -> Range<u64> {
 }
 
 impl Sender {
+    pub fn new() -> Self {
+        Self { congestion: Congestion::new(), ..Self::default() }
+    }
+
     /// When the next segment may leave, if there is one and the window has room for it.
     fn ready_at(&self) -> Option<Time> {
         // Packets whose bytes arrived by other means may stay in flight until the next ack.

@@ -1,0 +1,35 @@
+//! Delay that is no queue of ours. A radio sends in turns, so packets wait and then arrive together.
+//!
+//! A filling queue makes each packet slower than the one before. Such waiting also makes some much
+//! faster. So this measures how far the delay falls within a round.
+
+use std::time::Duration;
+
+/// A long queue that drains makes the delay fall too, but only once. So no round counts for more
+/// than this above the usual.
+const MOST_RISE: Duration = Duration::from_millis(40);
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Jitter {
+    usual_fall: Duration,
+    /// Of the present round.
+    longest: Duration,
+    fall: Duration,
+}
+
+impl Jitter {
+    pub fn on_arrived(&mut self, delay: Duration) {
+        self.longest = self.longest.max(delay);
+        self.fall = self.fall.max(self.longest - delay).min(self.usual_fall + MOST_RISE);
+    }
+
+    pub fn on_round_begun(&mut self) {
+        let usual_fall = (self.usual_fall * 3 + self.fall) / 4;
+        *self = Self { usual_fall, ..Self::default() };
+    }
+
+    /// The round trip that this path usually has with no queue, given the least that it can have.
+    pub fn added_to(&self, base: Duration) -> Duration {
+        base + self.usual_fall.max(self.fall / 2).saturating_sub(base / 6)
+    }
+}
