@@ -6,7 +6,7 @@ use t3::Time;
 use t3::app::protocol::peer::{Features, Peer, Settings};
 use t3::app::session::{Command, Protocol};
 use t3::game::Kind;
-use t3::link::{Config, Secret};
+use t3::link::{Config, Link, Secret};
 
 /// Two peers on a perfect network, and every datagram between them: from, to and bytes.
 struct Exchange {
@@ -90,6 +90,29 @@ fn pcap(datagrams: &[(SocketAddr, SocketAddr, Vec<u8>)]) -> Vec<u8> {
     file
 }
 
+/// Two bare links with the window: eight moves in quick succession, and then a long message.
+fn window() -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
+    let addresses: [SocketAddr; 2] = [7, 5].map(|host| ([192, 0, 2, host], 7001).into());
+    let mut links = [0, 1]
+        .map(|i| Link::new(Time::ZERO, Config::calling([addresses[1 - i]]), [i as u8 + 8; 32]));
+    let mut log = Vec::new();
+    for step in 0..20 {
+        let now = Time::from_millis(30) * step;
+        match step {
+            1..=8 => links[0].send(now, b"B2").unwrap(),
+            9 => links[0].send(now, &[7; 3000]).unwrap(),
+            _ => {}
+        }
+        for from in [0, 1, 0, 1] {
+            while let Some(transmit) = links[from].poll_transmit(now) {
+                links[1 - from].handle_datagram(now, addresses[from], &transmit.bytes);
+                log.push((addresses[from], transmit.to, transmit.bytes));
+            }
+        }
+    }
+    log
+}
+
 /// `scripts/checks/dissector.sh` sets `T3_CAPTURE` to have the file written.
 #[test]
 fn the_capture_has_every_kind_of_datagram() {
@@ -109,7 +132,7 @@ fn the_capture_has_every_kind_of_datagram() {
     plain.command(0, Command::Quit);
     let (from, to, sync) = open.log[0].clone();
     let damaged = [(from, to, sync[..7].to_vec()), (from, to, [&sync[..13], b"oops"].concat())];
-    let all = [open.log, sealed.log, plain.log, damaged.into()].concat();
+    let all = [open.log, sealed.log, plain.log, window(), damaged.into()].concat();
 
     let described =
         Vec::from_iter(all.iter().map(|datagram| t3::link::wire::describe(&datagram.2))).join("\n");
@@ -123,6 +146,10 @@ fn the_capture_has_every_kind_of_datagram() {
         "close",
         "challenge",
         "response",
+        "lone",
+        "trickle",
+        "backlog",
+        "sack",
         "sealed",
         "checksum",
     ] {
