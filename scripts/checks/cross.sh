@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# Compiles t3 for other platforms, with the oldest Rust that Cargo.toml allows.
+# Compiles t3 for other platforms, with the oldest Rust that Cargo.toml allows. It needs micromamba.
 #
-#   cross.sh check    type-checks for Windows and 32-bit ARM. It needs only micromamba.
+#   cross.sh check    type-checks for Windows and 32-bit ARM.
+#   cross.sh macos    type-checks for macOS.
 #   cross.sh build    makes the unoptimised binaries that platforms.py runs.
 #
 # conda-forge has a standard library for Windows with MSVC, which we can check but not link.
@@ -50,12 +51,15 @@ check)
     cargo check --locked --target x86_64-pc-windows-msvc
     cargo check --locked -Zbuild-std=std --target $arm
     ;;
+macos)
+    cargo check --locked -Zbuild-std=std --target aarch64-apple-darwin
+    ;;
 build)
     build_for_qemu
     build_for_wine
     ;;
 *)
-    echo "usage: cross.sh check|build" >&2
+    echo "usage: cross.sh check|macos|build" >&2
     exit 2
     ;;
 esac

@@ -4,8 +4,8 @@
 Usage: platforms.py PATH_TO_NATIVE_T3
 
 ARM runs under qemu, and Windows under Wine. docs/platforms.md says what those cannot show.
-The cases are those of two_builds.py, and `t3 meet`. They run in a network namespace, which needs root.
-The first run takes several minutes, so CI only compiles for the two platforms.
+The cases are those of two_builds.py, and `t3 meet`. They run in a network namespace, so this needs
+root. The first run takes several minutes, so CI only compiles for the two platforms.
 """
 
 import asyncio
