@@ -7,7 +7,10 @@ use t3::app::protocol::client::{ClientConfig, RefereeClient};
 use t3::app::session::{Command, GameEvent, Protocol};
 use t3::game::{Game, Level};
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, u8, &[u8])>)| {
+/// A pause, what the player does, and what the referee sends.
+type Step<'a> = (u8, u8, &'a [u8]);
+
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Step>)| {
     let rules = CLIENTS[usize::from(input.0) % CLIENTS.len()];
     let config = ClientConfig { rules, server: String::new(), name: None, games: 2, timeout: None };
     let (mut now, mut game) = (Time::ZERO, Game::new(rules.kind));

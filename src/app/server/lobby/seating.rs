@@ -45,6 +45,7 @@ impl Lobby {
             return true;
         }
         let Some((_, other)) = self.connections.gives_way_to(address) else { return false };
+        let other = ClientId::Stream(other);
         match self.clients.get(&other).and_then(|client| client.seat) {
             Some((room, _)) => self.evict(now, room),
             None => self.refuse(other),
@@ -67,10 +68,10 @@ impl Lobby {
 
     /// Call it when a client has come, has made its first move, or has got or lost a seat.
     pub(super) fn update_shares(&mut self, id: ClientId) {
-        let Some(client) = self.clients.get(&id).filter(|_| id.is_stream()) else { return };
+        let (ClientId::Stream(number), Some(client)) = (id, self.clients.get(&id)) else { return };
         let (address, is_seated) = (client.address.ip(), client.seat.is_some());
-        self.connections.set(address, id, Some((is_seated, client.has_moved)));
-        self.unused_seats.set(address, id, (is_seated && !client.has_moved).then_some(()));
+        self.connections.set(address, number, Some((is_seated, client.has_moved)));
+        self.unused_seats.set(address, number, (is_seated && !client.has_moved).then_some(()));
     }
 
     pub(super) fn new_room_id(&mut self) -> RoomId {
@@ -135,8 +136,10 @@ impl Lobby {
         let address = client.address.ip();
         self.outputs.push_back(ServerOutput::Close(id));
         self.timers.set(Timer::Client(id), None);
-        self.connections.set(address, id, None);
-        self.unused_seats.set(address, id, None);
+        if let ClientId::Stream(number) = id {
+            self.connections.set(address, number, None);
+            self.unused_seats.set(address, number, None);
+        }
         if was_held || client.seat.is_some_and(|(room, _)| !self.has_begun(room)) {
             self.walkouts.take(now, address);
         }
