@@ -1,22 +1,26 @@
 //! Reliable messages between two peers over UDP, and the games that the `t3` program plays on them.
 //!
-//! - [`link`] delivers small messages exactly once and in order, in about one network delay even
-//!   under heavy loss. It is a state machine with no socket and no clock, so it fits any event
-//!   loop. Its page shows two links at work, and `examples/chat.rs` puts one on a real socket.
+//! - [`link`] delivers messages exactly once and in order. A move takes about one network delay
+//!   even under heavy loss, and a large transfer fills the path without flooding it.
 //! - [`game`] has the rules of tic-tac-toe and chess, and computer players for both.
 //!
-//! ```
-//! use t3::link::{Config, Link};
+//! The other side runs this too, with the addresses swapped:
 //!
-//! let peer = "127.0.0.1:4098".parse()?;
-//! let mut link = Link::new(t3::Time::ZERO, Config::calling([peer]), rand::random());
+//! ```no_run
+//! use t3::link::Socket;
 //!
-//! // The link says what to send and when to wake it. The socket and the clock are yours.
-//! let sync = link.poll_transmit(t3::Time::ZERO).expect("a call starts at once");
-//! assert_eq!(sync.to, peer);
-//! assert!(link.poll_timeout() > Some(t3::Time::ZERO));
-//! # Ok::<(), std::net::AddrParseError>(())
+//! fn main() -> std::io::Result<()> {
+//!     let mut socket = Socket::connect("127.0.0.1:7001", "127.0.0.1:7002")?;
+//!     socket.send(b"hello")?;
+//!     if let Some(reply) = socket.recv()? {
+//!         println!("{}", String::from_utf8_lossy(&reply));
+//!     }
+//!     socket.close()
+//! }
 //! ```
+//!
+//! Under the socket is [`link::Link`], a state machine with no socket and no clock. It fits any
+//! event loop.
 //!
 //! The `t3` program is behind the default feature `cli`. Set `default-features = false` to leave
 //! it out.

@@ -218,7 +218,6 @@ impl Link {
 
     /// A key that both ends of this connection share, and a different one for each `label`.
     /// There is none without a secret. It changes with each [`Event::Connected`].
-    #[allow(dead_code)]
     pub(crate) fn shared_key(&self, label: &[u8]) -> Option<[u8; 32]> {
         self.connection.as_ref()?.pairing.shared_key(label)
     }

@@ -23,6 +23,9 @@ const CHEAP_BYTES: usize = 200;
 const FULL_ALLOWANCE: f32 = 10.0;
 /// A trickle starts with this allowance, as it would fill a narrow path before we could notice.
 const TRICKLE_ALLOWANCE: f32 = 3.5;
+/// The delay that counts as a queue. It is higher on a long or jittery path, within these bounds.
+const LEAST_QUEUE: Duration = Duration::from_millis(16);
+const MOST_QUEUE: Duration = Duration::from_millis(32);
 /// If a queue stands for this long after the copies have stopped, they did not cause it.
 const BLAMELESS_AFTER: Duration = Duration::from_secs(2);
 
@@ -126,8 +129,8 @@ impl Copies {
     pub fn review(&mut self, now: Time, round_trip: &mut RoundTrip) {
         let elapsed = now.saturating_sub(std::mem::replace(&mut self.reviewed_at, now));
         let (base, since_cut) = (round_trip.base(), now.saturating_sub(self.cut_at));
-        let tolerated = (base / 4).clamp(Duration::from_millis(16), Duration::from_millis(32));
-        let tolerated = tolerated.max(round_trip.variation() * 3 / 2);
+        let tolerated =
+            (base / 4).max(round_trip.variation() * 3 / 2).clamp(LEAST_QUEUE, MOST_QUEUE);
         let standing = round_trip.standing();
         if standing <= base + tolerated {
             self.allowance = (self.allowance + elapsed.as_secs_f32()).min(FULL_ALLOWANCE);
