@@ -56,8 +56,8 @@ pub fn scaling(games: u64) -> Vec<Verdict> {
 
 pub fn sharing(games: u64) -> Vec<Verdict> {
     let (mut network, mut verdicts) = (clean().rate(10_000), Vec::new());
-    // Jitter reorders packets, and QUIC takes that for loss. It would slow down even when alone.
-    network.faults.jitter = Duration::ZERO;
+    // More jitter would reorder packets. QUIC takes that for loss, and slows down even when alone.
+    network.faults.jitter = Duration::from_micros(400);
     for (pair, lag) in [([T3, T3], 0), ([T3, T3], 3), ([T3, QUIC], 0), ([T3, QUIC], 3), ([QUIC, T3], 3)] {
         let runs = (0..games.div_ceil(400))
             .map(|seed| sharing::rates(pair, &network, Duration::from_secs(lag), seed));
