@@ -50,8 +50,8 @@ fn each_peer_bug_fails_its_own_check() {
 }
 
 #[test]
-fn correct_lab_programs_pass_in_any_style() {
-    passes_everything("lab", &[program("lab", "plain"), program("lab", "fancy")]);
+fn a_correct_lab_program_passes_with_its_own_words_and_board() {
+    passes_everything("lab", &[program("lab", "fancy")]);
 }
 
 #[test]

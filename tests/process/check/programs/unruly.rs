@@ -21,7 +21,7 @@ pub fn run(variant: &str, arguments: &[String]) {
                 socket.send_to(b"hello", &arguments[0]).ok();
             }
         }
-        "grows" => memory.resize(600 << 20, 1u8),
+        "grows" => memory = vec![1u8; 600 << 20],
         "forks" => {
             // A shell with job control puts each child in a process group of its own.
             let script = "set -m; for n in $(seq 80); do sleep 120 & echo $! >>\"$0\"; done; wait";
