@@ -64,14 +64,14 @@ fn messages() -> impl Strategy<Value = Message> {
                 so_far.map_or((None, [0; 3], 0), |(first, score, moves)| {
                     (Some(if first { Side::First } else { Side::Second }), score, moves)
                 });
-            Message::Hello(Hello {
+            Message::Hello(Box::new(Hello {
                 options: Default::default(),
                 game,
                 name,
                 series: Series { length, wins, losses, draws },
                 side,
                 moves,
-            })
+            }))
         },
     );
     prop_oneof![

@@ -98,7 +98,7 @@ fn a_file_that_cannot_be_written_costs_neither_the_game_nor_its_record() {
 fn chat_a_draw_and_a_clock_reach_both_sides_as_events() {
     let ([mut x, mut o], _) = begun("--clock 5m+3s");
     x.play("B2");
-    o.type_line("say well # played");
+    o.play("say well # played");
     let chat = x.event("chat");
     assert_eq!([&chat["by"], &chat["text"]].map(text), ["o", "well # played"]);
     o.type_line("draw");

@@ -12,7 +12,9 @@ use crate::world::{SECOND, address};
 fn hello(game: &str, side: Option<Side>, moves: u16) -> Message {
     let name = "\x1b[2JEve".into();
     let options = Default::default();
-    Message::Hello(Hello { game: game.into(), name, series: Series::of(1), side, moves, options })
+    Message::Hello(
+        Hello { game: game.into(), name, series: Series::of(1), side, moves, options }.into(),
+    )
 }
 
 fn fresh() -> Message {

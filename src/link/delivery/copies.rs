@@ -6,9 +6,9 @@ use super::rtt::RoundTrip;
 use crate::Time;
 use crate::link::wire::Manner;
 
-/// Close copies are added until fewer than one message in this many would lose them all.
+/// Quick copies are added until fewer than one message in this many would lose them all.
 const ONE_MISS_IN: f32 = 120.0;
-const MOST_CLOSE_COPIES: usize = 7;
+const MOST_QUICK_COPIES: usize = 7;
 /// The loss that a path which has lost nothing reports, in 256ths, since estimates lean high.
 const NO_LOSS: u8 = 4;
 /// From this loss on a message gets a second spaced copy, and from that one a second ack.
@@ -47,7 +47,7 @@ impl Loss {
         let is_enough = |&copies: &usize| {
             (0..=copies).fold(ONE_MISS_IN, |misses, _| misses * f32::from(rate) / 256.0) <= 1.0
         };
-        (fewest..MOST_CLOSE_COPIES).find(is_enough).unwrap_or(MOST_CLOSE_COPIES)
+        (fewest..MOST_QUICK_COPIES).find(is_enough).unwrap_or(MOST_QUICK_COPIES)
     }
 
     pub fn is_heavy(self) -> bool {
@@ -64,7 +64,7 @@ impl Loss {
 pub(in crate::link) struct Plan {
     pub manner: Manner,
     /// Copies a millisecond or so apart, which mend random loss at once.
-    pub close: usize,
+    pub quick: usize,
     /// Later copies, which outlast a burst of loss.
     pub spaced: usize,
     pub is_cheap: bool,
@@ -72,11 +72,11 @@ pub(in crate::link) struct Plan {
 
 impl Plan {
     pub const BACKLOG: Self =
-        Self { manner: Manner::Backlog, close: 0, spaced: 0, is_cheap: false };
+        Self { manner: Manner::Backlog, quick: 0, spaced: 0, is_cheap: false };
 
     /// For a ping or a response.
-    pub fn small(close: usize) -> Self {
-        Self { manner: Manner::Lone, close, spaced: 0, is_cheap: true }
+    pub fn small(quick: usize) -> Self {
+        Self { manner: Manner::Lone, quick, spaced: 0, is_cheap: true }
     }
 }
 
@@ -158,12 +158,12 @@ impl Copies {
     /// Plans the copies of `bytes` of data, whose packet also has `repeated` bytes of earlier data.
     pub fn plan(&mut self, manner: Manner, loss: Loss, bytes: usize, repeated: usize) -> Plan {
         let spaced = if manner == Manner::Lone { loss.spaced_copies() } else { 0 };
-        let close = loss.copies(manner);
+        let quick = loss.copies(manner);
         let repeats_cost = repeated as f32 / (bytes + PACKET_OVERHEAD) as f32;
         let affordable = (self.allowance - repeats_cost).max(0.0) + self.credit;
-        let copies = (close + spaced).min(affordable as usize);
+        let copies = (quick + spaced).min(affordable as usize);
         (self.credit, self.spent) = (affordable.fract(), repeats_cost + copies as f32);
-        let (close, is_cheap) = (close.min(copies), bytes <= CHEAP_BYTES && self.allowance >= 1.0);
-        Plan { manner, close, spaced: copies - close, is_cheap }
+        let (quick, is_cheap) = (quick.min(copies), bytes <= CHEAP_BYTES && self.allowance >= 1.0);
+        Plan { manner, quick, spaced: copies - quick, is_cheap }
     }
 }

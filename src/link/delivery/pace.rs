@@ -21,8 +21,8 @@ pub(in crate::link) fn polite(unanswered_since: Time, last_sent: Time, wanted: T
     })
 }
 
-/// The gap before the first close copy. Each later gap is half of this longer.
-const CLOSE_GAP: Duration = Duration::from_millis(1);
+/// The gap before the first quick copy. Each later gap is half of this longer.
+const QUICK_GAP: Duration = Duration::from_millis(1);
 /// The gap before the first spaced copy, and before each later one. They outlast a burst of loss.
 const SPACED_GAPS: [Duration; 2] = [Duration::from_millis(12), Duration::from_millis(16)];
 /// A small question's back-off stops at this or at a share of the round trip, if that is longer.
@@ -61,20 +61,20 @@ impl Repeats {
 
     /// How many timeouts have passed, if the next packet is due. It is 0 for an early copy.
     pub fn timeouts(&self) -> usize {
-        self.sent.saturating_sub(self.plan.close + self.plan.spaced)
+        self.sent.saturating_sub(self.plan.quick + self.plan.spaced)
     }
 
     pub fn on_sent(&mut self, now: Time, round_trip: &RoundTrip) {
         self.sent += 1;
-        let due = if self.sent <= self.plan.close {
-            now + CLOSE_GAP * (self.sent as u32 + 1) / 2
+        let due = if self.sent <= self.plan.quick {
+            now + QUICK_GAP * (self.sent as u32 + 1) / 2
         } else if self.timeouts() == 0 {
-            let gap = SPACED_GAPS[usize::from(self.sent > self.plan.close + 1)];
+            let gap = SPACED_GAPS[usize::from(self.sent > self.plan.quick + 1)];
             now + gap.min(round_trip.timeout())
         } else {
             self.retransmission(now, round_trip)
         };
-        self.due = due.max(now + CLOSE_GAP);
+        self.due = due.max(now + QUICK_GAP);
     }
 
     fn retransmission(&self, now: Time, round_trip: &RoundTrip) -> Time {
@@ -82,7 +82,7 @@ impl Repeats {
         let timeout = match self.plan.manner {
             Manner::Lone => round_trip.timeout(),
             Manner::Trickle => round_trip.timeout() + ACK_DELAY,
-            Manner::Backlog => round_trip.long_timeout() + CLOSE_GAP,
+            Manner::Backlog => round_trip.long_timeout() + QUICK_GAP,
         };
         let backed_off = match round_trip.measured() {
             Some(_) if self.plan.is_cheap => (waited / 4).min(BACKOFF_CAP),

@@ -28,7 +28,8 @@ const REMATCH: u8 = 14;
 /// the moves on the sender's board.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Message {
-    Hello(Hello),
+    /// Boxed, as it is large and a server keeps queues of messages for thousands of peers.
+    Hello(Box<Hello>),
     History(Vec<String>),
     /// `number` counts from 1 in each game.
     Move {
@@ -153,7 +154,7 @@ impl Message {
     pub fn decode(bytes: &[u8]) -> Result<Self, Truncated> {
         let mut reader = Reader::new(bytes);
         Ok(match reader.u8()? {
-            HELLO => Self::Hello(Hello::decode(&mut reader)?),
+            HELLO => Self::Hello(Hello::decode(&mut reader)?.into()),
             HISTORY => {
                 let mut moves = Vec::new();
                 while !reader.rest().is_empty() {

@@ -275,6 +275,7 @@ impl Protocol for Peer {
         events.pop_front().or_else(|| {
             // A server holds thousands of peers, nearly all of them idle.
             events.shrink_to_fit();
+            self.session.outgoing.shrink_to_fit();
             None
         })
     }

@@ -14,7 +14,7 @@ const QUIET: Duration = Duration::from_millis(50);
 const QUIET_AFTER_A_NUL: Duration = Duration::from_millis(200);
 
 #[derive(Debug)]
-enum Encoding {
+enum Packaging {
     FirstBurst(Vec<u8>),
     Plain,
     /// Each is text, a NUL and stale memory.
@@ -26,7 +26,7 @@ enum Encoding {
 
 #[derive(Debug)]
 pub(super) struct Framing {
-    encoding: Encoding,
+    packaging: Packaging,
     telnet: TelnetFilter,
     line: Vec<u8>,
     /// The line was shown before its end arrived.
@@ -37,9 +37,9 @@ pub(super) struct Framing {
 
 impl Framing {
     pub fn new() -> Self {
-        let encoding = Encoding::FirstBurst(Vec::new());
+        let packaging = Packaging::FirstBurst(Vec::new());
         Self {
-            encoding,
+            packaging,
             telnet: TelnetFilter::default(),
             line: Vec::new(),
             shown_early: false,
@@ -50,7 +50,7 @@ impl Framing {
 
     pub fn feed(&mut self, now: Time, bytes: &[u8]) {
         self.flush_at = Some(now + QUIET);
-        let Encoding::FirstBurst(burst) = &mut self.encoding else {
+        let Packaging::FirstBurst(burst) = &mut self.packaging else {
             return bytes.iter().for_each(|&byte| self.push(byte));
         };
         burst.extend(bytes);
@@ -68,16 +68,16 @@ impl Framing {
     }
 
     fn end_first_burst(&mut self) {
-        if let Encoding::FirstBurst(burst) = &mut self.encoding {
+        if let Packaging::FirstBurst(burst) = &mut self.packaging {
             let burst = std::mem::take(burst);
-            let records = Encoding::Records { offset: 0, is_stale: false };
-            self.encoding = if holds_records(&burst) { records } else { Encoding::Plain };
+            let records = Packaging::Records { offset: 0, is_stale: false };
+            self.packaging = if holds_records(&burst) { records } else { Packaging::Plain };
             burst.into_iter().for_each(|byte| self.push(byte));
         }
     }
 
     fn push(&mut self, byte: u8) {
-        if let Encoding::Records { offset, is_stale } = &mut self.encoding {
+        if let Packaging::Records { offset, is_stale } = &mut self.packaging {
             let was_stale = *is_stale;
             *offset = (*offset + 1) % RECORD_BYTES;
             *is_stale = (was_stale || byte == 0) && *offset != 0;

@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use super::flight::Sent;
 use super::jitter::Jitter;
-use super::random_loss::{RandomLoss, Tally};
+use super::random_loss::{LossCount, RandomLoss};
 use crate::Time;
 use crate::link::delivery::rtt::RoundTrip;
 
@@ -44,7 +44,7 @@ struct Round {
     last_number: u32,
     shortest: Option<Duration>,
     most_in_flight: f64,
-    tally: Tally,
+    tally: LossCount,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -127,7 +127,7 @@ impl Congestion {
             last_number: self.last_sent,
             shortest: None,
             most_in_flight: 0.0,
-            tally: Tally::default(),
+            tally: LossCount::default(),
         });
         round.shortest = round.shortest.into_iter().chain(sample).min();
         round.most_in_flight = round.most_in_flight.max(sent.in_flight as f64);
@@ -139,7 +139,13 @@ impl Congestion {
     }
 
     /// While the window doubles, it cannot wait for the end of a round to look at the queue.
-    fn start_up(&mut self, arrived: usize, in_flight: f64, tally: Tally, round_trip: &RoundTrip) {
+    fn start_up(
+        &mut self,
+        arrived: usize,
+        in_flight: f64,
+        tally: LossCount,
+        round_trip: &RoundTrip,
+    ) {
         let (standing, base) = (round_trip.standing(), self.jitter.added_to(round_trip.base()));
         let enough = STARTING_QUEUE.div_duration_f64(base.max(NOISE));
         let is_full =

@@ -7,7 +7,7 @@ use super::{BUFFER, MAX_PACKETS_IN_FLIGHT, framing, full_offset};
 use crate::link::queues::Queues;
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Inbox {
+pub(super) struct StreamInbox {
     /// From the first message that is not whole yet. The gaps hold zeros.
     bytes: Vec<u8>,
     /// The offset of the first of `bytes`.
@@ -15,7 +15,7 @@ pub(super) struct Inbox {
     arrived: Ranges,
 }
 
-impl Inbox {
+impl StreamInbox {
     /// Every byte before this offset has arrived.
     pub fn received(&self) -> u64 {
         self.arrived.unbroken()

@@ -9,7 +9,7 @@ use super::{BUFFER, framing};
 const MAX_MESSAGES: usize = 1 << 16;
 
 #[derive(Debug, Clone)]
-pub(in crate::link) struct Outbox {
+pub(in crate::link) struct StreamOutbox {
     bytes: VecDeque<u8>,
     /// The offset of the first of `bytes`.
     start: u64,
@@ -24,7 +24,7 @@ pub(in crate::link) struct Outbox {
     lost: Ranges,
 }
 
-impl Default for Outbox {
+impl Default for StreamOutbox {
     fn default() -> Self {
         Self {
             bytes: VecDeque::new(),
@@ -38,7 +38,7 @@ impl Default for Outbox {
     }
 }
 
-impl Outbox {
+impl StreamOutbox {
     pub fn has_room_for(&self, length: usize) -> bool {
         self.ends.len() < MAX_MESSAGES
             && self.bytes.len() + framing::LONGEST_PREFIX + length <= BUFFER

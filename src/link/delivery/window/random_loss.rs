@@ -13,12 +13,12 @@ const FEWEST_RUNS: f32 = 3.0;
 const WORST_USUAL: f32 = 0.6;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(super) struct LossCount {
     pub arrived: f32,
     pub runs: f32,
 }
 
-impl Tally {
+impl LossCount {
     fn rate(self) -> f32 {
         (self.runs / self.arrived.max(1.0)).min(1.0)
     }
@@ -30,33 +30,34 @@ impl Tally {
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct RandomLoss {
-    usual: Tally,
+    usual: LossCount,
     /// Rounds that were somewhat worse. They are judged with the next, so a slow rise shows too.
-    doubtful: Tally,
+    doubtful: LossCount,
     /// The rate of the previous round, if we objected to it.
     objected_to: Option<f32>,
 }
 
 impl RandomLoss {
     /// Is this more loss than chance explains?
-    pub fn is_exceeded_by(&self, round: Tally) -> bool {
+    pub fn is_exceeded_by(&self, round: LossCount) -> bool {
         self.exceeds(round, DEVIATIONS)
     }
 
-    fn exceeds(&self, round: Tally, deviations: f32) -> bool {
+    fn exceeds(&self, round: LossCount, deviations: f32) -> bool {
         // The square root of a count of random events has the same spread whatever their rate.
         let samples = 1.0 / self.usual.arrived.max(1.0) + 1.0 / round.arrived.max(1.0);
-        let expected = self.usual.plus(Tally { arrived: 0.0, runs: 0.5 }).rate().min(WORST_USUAL);
+        let expected =
+            self.usual.plus(LossCount { arrived: 0.0, runs: 0.5 }).rate().min(WORST_USUAL);
         round.rate().sqrt() > expected.sqrt() + deviations * samples.sqrt() / 2.0
     }
 
     /// Would chance alone often put a loss into a round of this size?
-    pub fn is_common(&self, round: Tally) -> bool {
+    pub fn is_common(&self, round: LossCount) -> bool {
         self.usual.runs >= FEWEST_RUNS && self.usual.rate() * round.arrived > 0.2
     }
 
     /// Learns from a finished round, and tells whether its loss calls for sending less.
-    pub fn judge(&mut self, round: Tally) -> bool {
+    pub fn judge(&mut self, round: LossCount) -> bool {
         let round = round.plus(std::mem::take(&mut self.doubtful));
         let earlier = self.objected_to.take();
         if !self.is_exceeded_by(round) {
@@ -65,7 +66,8 @@ impl RandomLoss {
                 return false;
             }
             let keep = (MEMORY / self.usual.arrived.max(1.0)).min(1.0);
-            let kept = Tally { arrived: self.usual.arrived * keep, runs: self.usual.runs * keep };
+            let kept =
+                LossCount { arrived: self.usual.arrived * keep, runs: self.usual.runs * keep };
             self.usual = kept.plus(round);
             return false;
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::BUFFER;
 use super::arrivals::{Arrivals, SPAN};
-use super::inbox::Inbox;
+use super::inbox::StreamInbox;
 use crate::link::Dropped;
 use crate::link::delivery::pace::ACK_DELAY;
 use crate::link::queues::Queues;
@@ -28,7 +28,7 @@ pub(in crate::link) fn held(body: &Body) -> Option<Duration> {
 #[derive(Debug, Clone, Default)]
 pub(in crate::link) struct Receiver {
     arrivals: Arrivals,
-    inbox: Inbox,
+    inbox: StreamInbox,
     /// The lowest packet with data that we have not acknowledged.
     unreported: Option<u32>,
     unreported_bytes: usize,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::congestion::Congestion;
 use super::flight::Flight;
 use super::full_offset;
-use super::outbox::Outbox;
+use super::outbox::StreamOutbox;
 use super::pacer::Pacer;
 use super::path_size::{PathSize, SMALL};
 use crate::link::Stats;
@@ -21,7 +21,7 @@ const MOST_REPEATED: usize = 4;
 
 #[derive(Debug, Clone, Default)]
 pub(in crate::link) struct Sender {
-    pub outbox: Outbox,
+    pub outbox: StreamOutbox,
     flight: Flight,
     congestion: Congestion,
     pacer: Pacer,

@@ -81,7 +81,7 @@ impl PeerSession {
         let deadline = self.timeout.and_then(|timeout| self.now.checked_add(timeout));
         self.greeting_ends_at = self.greeting_ends_at.or(deadline);
 
-        self.outgoing.push_back(Message::Hello(self.hello()));
+        self.outgoing.push_back(Message::Hello(self.hello().into()));
         let history = self.state.game.moves().chunks(MOVES_PER_MESSAGE);
         self.outgoing.extend(history.map(|moves| Message::History(moves.to_vec())));
         let at = self.progress();
@@ -135,7 +135,7 @@ impl PeerSession {
         let greeting = match (stage, message) {
             (GreetingStage::AwaitingHello, Message::Hello(hello)) => {
                 let game = Game::new(self.agree_on_kind(&hello.game)?);
-                Box::new(Greeting { hello, game })
+                Box::new(Greeting { hello: *hello, game })
             }
             (GreetingStage::AwaitingHistory(mut greeting), Message::History(moves)) => {
                 greeting.add_history(&moves).map_err(GreetingFault::Breach)?;

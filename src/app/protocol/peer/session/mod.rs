@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use greeting::{Greeting, GreetingFault};
 use leaving::Leaving;
-use offers::{Offer, Rematch};
+use offers::{Rematch, Wishes};
 use timing::Timing;
 pub(super) use turns::MAX_UNCONFIRMED;
 
@@ -65,7 +65,7 @@ pub(super) struct PeerSession {
     /// We resigned out of turn, and wait until then for the other side to decide.
     resigning_until: Option<Time>,
     leaving: Option<Leaving>,
-    draw: Offer,
+    draw: Wishes,
     rematch: Rematch,
     timing: Option<Box<Timing>>,
     /// The start of a line of chat.
@@ -93,7 +93,7 @@ impl PeerSession {
             is_unheard: false,
             resigning_until: None,
             leaving: None,
-            draw: Offer::default(),
+            draw: Wishes::default(),
             rematch: Rematch::NotYet,
             timing: None,
             chat: String::new(),

@@ -14,13 +14,13 @@ const REMATCH_WAIT: Duration = Duration::from_secs(20);
 
 /// Who wants a draw, or a rematch.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Offer {
+pub(super) struct Wishes {
     pub ours: bool,
     pub theirs: bool,
     we_accepted: bool,
 }
 
-impl Offer {
+impl Wishes {
     pub fn is_wanted_by_both(self) -> bool {
         self.ours && self.theirs
     }
@@ -29,7 +29,7 @@ impl Offer {
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Rematch {
     NotYet,
-    Open { until: Time, offer: Offer },
+    Open { until: Time, offer: Wishes },
     Over,
 }
 
@@ -89,7 +89,7 @@ impl PeerSession {
     /// A move declines the other side's offer. If the mover wants a draw too, that side now has
     /// the turn, and ends the game.
     pub(super) fn decline_by_moving(&mut self, mover: Side) {
-        let Offer { ours, theirs, .. } = self.draw;
+        let Wishes { ours, theirs, .. } = self.draw;
         let is_declined = if mover == self.state.side {
             self.draw.theirs = false;
             theirs && !ours
@@ -136,13 +136,13 @@ impl PeerSession {
             return;
         }
         if self.features.has(Features::REMATCH) {
-            self.wait_for_rematch(Offer::default());
+            self.wait_for_rematch(Wishes::default());
         } else if self.settings.features.has(Features::REMATCH) && self.features == Features::NONE {
             self.state.note(format!("{}.", advice::not_available("A rematch")));
         }
     }
 
-    fn wait_for_rematch(&mut self, offer: Offer) {
+    fn wait_for_rematch(&mut self, offer: Wishes) {
         let until = self.now + REMATCH_WAIT;
         self.rematch = Rematch::Open { until, offer };
         self.state.events.push_back(GameEvent::RematchOpen { until });
@@ -152,7 +152,7 @@ impl PeerSession {
         let why = match self.rematch {
             Rematch::Open { offer, .. } if !offer.ours => {
                 self.outgoing.push_back(Message::Rematch);
-                return self.add_wish_for_rematch(self.state.side, Offer { ours: true, ..offer });
+                return self.add_wish_for_rematch(self.state.side, Wishes { ours: true, ..offer });
             }
             Rematch::Open { .. } => "you have asked for one: wait for the answer".into(),
             _ if self.features == Features::NONE && self.is_greeted() => {
@@ -164,15 +164,15 @@ impl PeerSession {
     }
 
     pub(super) fn on_rematch(&mut self) {
-        if let Rematch::Open { offer: offer @ Offer { theirs: false, .. }, .. } = self.rematch {
-            self.add_wish_for_rematch(self.state.side.other(), Offer { theirs: true, ..offer });
+        if let Rematch::Open { offer: offer @ Wishes { theirs: false, .. }, .. } = self.rematch {
+            self.add_wish_for_rematch(self.state.side.other(), Wishes { theirs: true, ..offer });
             if self.rematch.is_open() && self.settings.player != Player::Person {
                 self.want_rematch();
             }
         }
     }
 
-    fn add_wish_for_rematch(&mut self, by: Side, offer: Offer) {
+    fn add_wish_for_rematch(&mut self, by: Side, offer: Wishes) {
         if offer.is_wanted_by_both() {
             self.report(by, OfferKind::Rematch, OfferState::Accepted);
             self.rematch = Rematch::NotYet;
@@ -185,7 +185,7 @@ impl PeerSession {
 
     /// The player goes, and so declines any offer.
     pub(super) fn leave_rematch_wait(&mut self) {
-        if let Rematch::Open { offer: Offer { theirs: true, .. }, .. } = self.rematch {
+        if let Rematch::Open { offer: Wishes { theirs: true, .. }, .. } = self.rematch {
             self.report(self.state.side, OfferKind::Rematch, OfferState::Declined);
         }
         self.rematch = Rematch::Over;

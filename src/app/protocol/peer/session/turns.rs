@@ -1,7 +1,7 @@
 //! Moves, and the ways in which the side with the turn ends a game.
 
 use super::PeerSession;
-use super::offers::Offer;
+use super::offers::Wishes;
 use crate::app::protocol::peer::hello::Action;
 use crate::app::protocol::peer::message::Message;
 use crate::app::session::{GameEvent, GameResult, reason};
@@ -167,7 +167,7 @@ impl PeerSession {
     }
 
     fn forget_the_game(&mut self) {
-        (self.resigning_until, self.draw) = (None, Offer::default());
+        (self.resigning_until, self.draw) = (None, Wishes::default());
         self.run_clock(None);
     }
 }
