@@ -168,7 +168,11 @@ impl Link {
 
     /// The next thing that happened, if any.
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.output.next_event()
+        let event = self.output.next_event();
+        if event.is_none() && !self.handshakes.terms.window {
+            self.output.free_memory();
+        }
+        event
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout) if nothing arrives first.

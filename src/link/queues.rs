@@ -83,6 +83,12 @@ impl Queues {
         }
     }
 
+    /// A server has thousands of links, nearly all of them idle.
+    pub fn free_memory(&mut self) {
+        self.events.shrink_to_fit();
+        self.replies.shrink_to_fit();
+    }
+
     /// A new connection must be reported, so none is made while there is no room to.
     pub fn is_full(&self) -> bool {
         self.events.len() >= MAX_EVENTS

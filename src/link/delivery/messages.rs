@@ -43,6 +43,9 @@ impl Outbox {
         let progress = (1..=self.sent).contains(&count);
         if progress {
             self.unacknowledged.drain(..count);
+            if self.unacknowledged.is_empty() {
+                self.unacknowledged.shrink_to_fit();
+            }
             (self.oldest, self.sent) = (next_expected, self.sent - count);
         }
         progress

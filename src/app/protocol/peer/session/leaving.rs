@@ -3,6 +3,7 @@
 //! A side that quits out of turn may cross the move that ends the game. So it goes on reading
 //! until it has the turn or the link has ended, and any result that arrives by then stands.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::{GreetingStage, PeerSession};
@@ -114,7 +115,7 @@ impl PeerSession {
     /// The link has delivered all that it was given.
     pub fn on_all_acknowledged(&mut self) {
         if self.is_greeted() && self.outgoing.is_empty() && !self.is_unheard {
-            self.unconfirmed.clear();
+            self.unconfirmed = VecDeque::new();
         }
     }
 
