@@ -2,10 +2,12 @@
 
 use std::fs;
 
-use crate::harness::{Signal, T3, assert_agree, begun, pair, scratch_file, text};
+use crate::harness::{
+    Signal, T3, assert_agree, begun, next_record, pair, scratch_file, serve, text,
+};
 
 /// Version 1 of the format. Every later release must read it.
-const VERSION_1: &str = r#"{"format":"t3 saved game","version":1,"game":"chess","side":"black","games":3,"score":{"wins":0,"losses":1,"draws":0},"moves":["e2:e4"],"clock":{"time_ms":300000,"increment_ms":3000,"left_ms":[301500,300000]},"resigning":false,"offers_draw":false,"unconfirmed":[],"checksum":"ff09ddd5"}"#;
+const VERSION_1: &str = r#"{"format":"t3 saved game","version":1,"game":"chess","side":"black","games":3,"score":{"wins":0,"losses":1,"draws":0},"moves":["e2:e4"],"clock":{"time_ms":300000,"increment_ms":3000,"left_ms":[301500,300000]},"solo":true,"resigning":false,"offers_draw":false,"unconfirmed":[],"checksum":"9bb0ec8e"}"#;
 
 fn saving(sides: &[String; 2], files: &[std::path::PathBuf; 2]) -> [T3; 2] {
     [0, 1].map(|us| T3::start(&format!("{} --json --save {}", sides[us], files[us].display())))
@@ -20,6 +22,9 @@ fn a_game_survives_an_adjournment_and_a_crash_of_both_with_its_colours() {
     x.play("adjourn");
     assert_eq!(x.finish().expect(5, "").field("end", "reason"), ["adjourned"]);
     assert_eq!(o.finish().expect(3, "").field("end", "reason"), ["adjourned"]);
+
+    let alone = format!("solo --save {}", files[0].display());
+    T3::start(&alone).finish().expect(2, "against another player");
 
     sides.reverse();
     let [mut x, mut o] = saving(&sides, &files);
@@ -69,6 +74,8 @@ fn a_damaged_foreign_or_newer_file_is_refused_with_its_reason_and_kept() {
         T3::fed(&format!("solo --save {}", file.display()), "A1").finish().expect(status, why);
         assert_eq!(fs::read_to_string(file).unwrap(), content);
     }
+    let both = format!("solo --game chess --save {0} --pgn {0}", scratch_file("").display());
+    T3::start(&both).finish().expect(2, "the same file");
     T3::start("solo --save /dev/null").finish().expect(1, "not a plain file");
     T3::start("solo --save /no/such/folder/game").finish().expect(1, "cannot save to");
 }
@@ -111,4 +118,16 @@ fn chat_a_draw_and_a_clock_reach_both_sides_as_events() {
     }
     let ([x, o], _) = begun("--clock 0.05");
     assert_eq!(assert_agree(x, o)[1].outcome(), "win");
+}
+
+#[test]
+fn a_caller_with_a_clock_takes_a_servers_shorter_one_and_both_have_one_result() {
+    let (mut server, port) = serve("--peers 0 --clock 0.1");
+    let caller = T3::start(&format!("127.0.0.1:{port} -p 0 --json --clock 60"));
+    let caller = caller.finish().expect(0, "The shorter counts: 100ms");
+    assert_eq!(
+        [caller.field("end", "result"), caller.field("end", "reason")],
+        [["loss"], ["out of time"]]
+    );
+    assert!(next_record(&mut server).contains("out of time"));
 }

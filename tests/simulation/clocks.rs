@@ -66,11 +66,12 @@ fn a_move_counts_up_to_the_last_millisecond_though_it_arrives_later() {
 
 #[test]
 fn the_shorter_clock_counts_and_both_are_told() {
-    for longer in [control(300, 3), None] {
+    for (longer, words) in [(control(300, 3), "The shorter counts: 1m"), (None, "both have it: 1m")]
+    {
         let mut world = timed(60, 0);
         world.hosts[0].settings.clock = longer;
         let world = world.begun();
-        assert!(world.hosts.iter().all(|host| host.was_told("The shorter counts: 1m each")));
+        assert!(world.hosts.iter().all(|host| host.was_told(words)));
         assert_eq!([shown(&world, 0)[1], shown(&world, 1)[1]], [60 * SECOND; 2]);
     }
 }

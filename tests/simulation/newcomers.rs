@@ -164,3 +164,17 @@ fn a_save_of_another_game_is_refused_and_kept_and_so_is_an_old_copy() {
         assert_eq!(kept, [3, count]);
     }
 }
+
+#[test]
+fn an_old_copy_cannot_reopen_a_game_that_the_other_file_shows_to_be_over() {
+    let mut world = saving().begun();
+    world.play("A1 B1 A2 B2");
+    let old_copy = world.hosts[0].saved.clone();
+    world.command(0, Command::Resign);
+    world.finish();
+    world.hosts[0].saved = old_copy;
+    restart_both(&mut world);
+    assert_eq!(world.finish(), [Exit::PeerGone, Exit::PeerAtFault]);
+    assert!(world.hosts[0].was_told("this game is over") && world.hosts[1].was_told("an old copy"));
+    assert_eq!(world.hosts[1].saved.as_ref().unwrap().series.wins, 1);
+}

@@ -72,7 +72,7 @@ fn bind_beside_peer(ip: Option<IpAddr>) -> Result<(Udp, u16), Failure> {
 
 pub fn solo(args: &args::SoloArgs) -> Result<Exit, Failure> {
     let options = &args.options;
-    let mut setup = PeerSetup::new(options)?;
+    let mut setup = PeerSetup::solo(options)?;
     let ip = match options.bind {
         Some(IpAddr::V6(Ipv6Addr::UNSPECIFIED)) => Ipv6Addr::LOCALHOST.into(),
         bind => bind.filter(|ip| !ip.is_unspecified()).unwrap_or(Ipv4Addr::LOCALHOST.into()),
@@ -86,7 +86,7 @@ pub fn solo(args: &args::SoloArgs) -> Result<Exit, Failure> {
     let (mut our_link, mut their_link) = (setup.link_config()?, link::Config::listening());
     (their_link.peer, our_link.peer) = (vec![our_socket.address], vec![their_socket.address]);
     (their_link.timeout, their_link.secret) = (our_link.timeout, our_link.secret.clone());
-    (setup.player.address, setup.player.engine_plays_here) = (Some(our_socket.address), false);
+    setup.player.address = Some(our_socket.address);
 
     let reactor = Reactor::new()?;
     let our_tap = setup.player.tap(&options.faults);

@@ -51,6 +51,10 @@ impl SaveFile {
         Ok(opened)
     }
 
+    pub fn is_at(&self, path: &Path) -> bool {
+        fs::canonicalize(path).is_ok_and(|path| path == self.path)
+    }
+
     /// In the same folder, as a rename is atomic only within one file system.
     fn create_beside(&self) -> io::Result<(File, PathBuf)> {
         let beside = self.path.with_file_name(format!(".t3-save-{:08x}", rand::random::<u32>()));

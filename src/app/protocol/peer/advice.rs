@@ -35,6 +35,8 @@ pub(super) const NO_HELLO: &str = "the peer connected, but sent no hello that fi
 
 pub(super) const OTHER_HISTORY: &str = "the peer's game is not the one that is saved here: name the right file with --save, or drop --save to take the peer's word";
 
+pub(super) const OLD_COPY: &str = "the peer has an old copy of the game that is saved here, which is over: to start a new one, it should give --save another file";
+
 pub(super) const ADJOURNED: &str = "the game is saved: to go on, run the same command again";
 
 pub(super) fn adjourned_by_peer(we_save: bool) -> String {
@@ -43,7 +45,7 @@ pub(super) fn adjourned_by_peer(we_save: bool) -> String {
 }
 
 pub(super) fn not_available(what: &str) -> String {
-    format!("{what} is not available: the peer's program is older, or does not have it")
+    format!("{what} is not available: the peer is a server, an older t3 or another program")
 }
 
 /// For a side that exits.
@@ -77,13 +79,17 @@ pub(super) fn other_length(length: u32, ours: u32) -> String {
     )
 }
 
-pub(super) fn other_clock(control: Option<TimeControl>, is_resumed: bool) -> String {
-    match (control, is_resumed) {
-        (Some(control), false) => {
-            format!("The two sides' --clock differs. The shorter counts: {control} each.")
-        }
-        (Some(control), true) => format!("The game keeps its clock: {control} each."),
-        (None, _) => "The game began without a clock, and goes on without one.".into(),
+pub(super) fn agreed_clock(control: TimeControl, both_asked: bool) -> String {
+    match both_asked {
+        true => format!("The two sides' clocks differ. The shorter counts: {control} each."),
+        false => format!("One side has asked for a clock, so both have it: {control} each."),
+    }
+}
+
+pub(super) fn kept_clock(control: Option<TimeControl>) -> String {
+    match control {
+        Some(control) => format!("The game keeps its clock: {control} each."),
+        None => "The game began without a clock, and goes on without one.".into(),
     }
 }
 

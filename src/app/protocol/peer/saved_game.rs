@@ -20,6 +20,7 @@ pub struct SavedGame {
     pub series: Series,
     /// The time control, and what the first and the second player have left.
     pub clock: Option<(TimeControl, [Duration; 2])>,
+    pub is_solo: bool,
     pub is_resigning: bool,
     pub offers_draw: bool,
     /// How we ended a game, while the peer may not have heard.
@@ -64,6 +65,7 @@ impl SavedGame {
             "score": {"wins": wins, "losses": losses, "draws": draws},
             "moves": self.game.moves(),
             "clock": clock,
+            "solo": self.is_solo,
             "resigning": self.is_resigning,
             "offers_draw": self.offers_draw,
             "unconfirmed": Vec::from_iter(self.unconfirmed.iter().map(Action::encode)),
@@ -124,6 +126,7 @@ impl SavedGame {
             game,
             series,
             clock,
+            is_solo: fields["solo"].as_bool()?,
             is_resigning: fields["resigning"].as_bool()?,
             offers_draw: fields["offers_draw"].as_bool()?,
             unconfirmed: unconfirmed.map(action).collect::<Option<_>>()?,

@@ -14,6 +14,8 @@ pub struct Settings {
     pub player: Player,
     /// The game is kept in a file, so it can be adjourned.
     pub saves: bool,
+    /// The opponent is this program's own computer.
+    pub is_solo: bool,
 }
 
 impl Settings {
@@ -28,6 +30,7 @@ impl Settings {
             features,
             player: Player::Person,
             saves: false,
+            is_solo: false,
         }
     }
 }

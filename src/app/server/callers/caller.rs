@@ -2,11 +2,15 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use crate::app::protocol::peer::{Features, Peer, Player, Settings};
 use crate::app::server::{GameRecord, Participant, ServerConfig, ServerOutput, Service};
-use crate::app::session::{Clock, Command, End, GameEvent, GameResult, Protocol, reason};
+use crate::app::session::{
+    Clock, Command, End, GameEvent, GameResult, Protocol, TimeControl, reason,
+};
 use crate::game::{Game, Side};
+use crate::link::PATIENCE;
 use crate::{Time, earliest, link};
 
 pub(super) struct Caller {
@@ -23,6 +27,8 @@ pub(super) struct Caller {
     side: Option<Side>,
     /// Only the caller is timed.
     clock: Option<Clock>,
+    /// The caller has a `--clock`, and so says when its time is up.
+    times_itself: bool,
     /// Why the server is ending the game.
     dismissal: Option<&'static str>,
     /// The position in which the caller ran out of time.
@@ -41,6 +47,7 @@ impl Caller {
         (link.timeout, link.secret) = (config.timeout, config.secret.clone());
         let mut settings = Settings::new(None, 0);
         (settings.name, settings.player) = (Some("t3 serve".into()), Player::Server);
+        settings.clock = config.clock.map(|time| TimeControl { time, increment: Duration::ZERO });
         settings.features = settings.features.without(Features::CHAT);
         Self {
             peer: Peer::new(now, link, settings, seed),
@@ -51,6 +58,7 @@ impl Caller {
             thinking_since: None,
             side: None,
             clock: None,
+            times_itself: false,
             dismissal: None,
             late_in: None,
         }
@@ -111,8 +119,14 @@ impl Caller {
         while let Some(event) = self.peer.poll_event() {
             match event {
                 GameEvent::Started(start) => {
-                    self.side = Some(start.side);
+                    (self.side, self.times_itself) = (Some(start.side), false);
                     self.clock = config.clock.filter(|_| self.dismissal.is_none()).map(Clock::new);
+                }
+                GameEvent::Clock(_) if !self.times_itself => {
+                    // Its own word comes first. Ours is for a caller that never gives it.
+                    self.times_itself = true;
+                    self.clock =
+                        self.clock.and(config.clock).map(|time| Clock::new(time + PATIENCE));
                 }
                 GameEvent::Ended(end) => out.extend(self.record(end).map(ServerOutput::Finished)),
                 GameEvent::Note(text) => log::info!("{}: {text}", self.address),

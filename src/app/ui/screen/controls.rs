@@ -101,7 +101,9 @@ impl Controls {
     }
 
     fn is_move(&self, model: &ViewModel) -> bool {
-        self.typed_squares(model).is_some() && !self.awaits_promotion(model)
+        // With a space in it, it may be the start of a sentence, such as "a 2nd game?".
+        let is_one_word = !self.editor.text().contains(char::is_whitespace);
+        is_one_word && self.typed_squares(model).is_some() && !self.awaits_promotion(model)
     }
 
     fn move_cursor(&mut self, model: &ViewModel, down: i16, right: i16) {

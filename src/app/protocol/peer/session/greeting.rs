@@ -25,6 +25,8 @@ pub(super) enum GreetingFault {
     OtherGame(String),
     /// The peer is in a game of our kind, but not in ours.
     OtherHistory,
+    /// The peer wants to go on with a game that we have finished.
+    OldCopy,
 }
 
 impl Greeting {
@@ -179,6 +181,11 @@ impl PeerSession {
             }
             GreetingFault::OtherHistory if we_stay => {
                 return self.state.note(turned_away("it has saved another game"));
+            }
+            GreetingFault::OldCopy => {
+                // The peer cannot tell this from our hello.
+                self.send_quit(false, "its own file shows that this game is over");
+                advice::OLD_COPY.into()
             }
             GreetingFault::OtherGame(theirs) => advice::other_game(&theirs, ours),
             GreetingFault::OtherHistory => advice::OTHER_HISTORY.into(),

@@ -22,7 +22,7 @@ pub(super) use turns::MAX_UNCONFIRMED;
 
 use super::hello::{Action, Progress};
 use super::message::{Message, feature_of};
-use super::{Features, Settings};
+use super::{Features, SavedGame, Settings};
 use crate::app::session::{Command, PlayerState, Special};
 use crate::game::Kind;
 use crate::{Time, earliest};
@@ -58,7 +58,9 @@ pub(super) struct PeerSession {
     has_played: bool,
     /// What we did that the peer has not acknowledged.
     unconfirmed: VecDeque<Action>,
-    /// The same from an earlier run, whose series ended with it.
+    /// The series that our file held, if it was over, until a game begins.
+    finished: Option<Box<SavedGame>>,
+    /// What we did to end that series, if the peer never acknowledged it.
     to_repeat: VecDeque<Action>,
     /// A message of ours on this connection was never sent, or never read.
     is_unheard: bool,
@@ -89,6 +91,7 @@ impl PeerSession {
             is_restored: false,
             has_played: false,
             unconfirmed: VecDeque::new(),
+            finished: None,
             to_repeat: VecDeque::new(),
             is_unheard: false,
             resigning_until: None,

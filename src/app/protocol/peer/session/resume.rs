@@ -3,8 +3,8 @@
 use super::PeerSession;
 use super::greeting::{Greeting, GreetingFault};
 use super::timing::Timing;
-use crate::app::protocol::peer::hello::{Action, Hello, Progress};
-use crate::app::protocol::peer::{Features, SavedGame, advice};
+use crate::app::protocol::peer::hello::{Action, Hello, Priority, Progress};
+use crate::app::protocol::peer::{Features, Player, SavedGame, advice};
 use crate::app::session::{MAX_NAME_CHARS, Series, TimeControl};
 use crate::app::text::{escape, shorten};
 use crate::game::{Game, Side};
@@ -21,10 +21,11 @@ impl PeerSession {
             Some(_) if self.is_in_game() && !self.is_our_game(&hello, &game) => {
                 return Err(GreetingFault::OtherHistory);
             }
+            Some(_) if self.is_old_copy(&hello, &game) => return Err(GreetingFault::OldCopy),
             _ => {}
         }
         self.features = self.settings.features.shared_with(hello.options.features);
-        self.state.peer = self.connection.1.clone();
+        self.state.peer = std::mem::take(&mut self.connection.1);
         self.state.peer_name =
             (!hello.name.is_empty()).then(|| escape(&shorten(&hello.name, MAX_NAME_CHARS)));
         self.agree_on_length(&hello);
@@ -62,6 +63,19 @@ impl PeerSession {
         moves_fit && score == self.state.series && hello.side == Some(side.other())
     }
 
+    /// Has the peer come from a file with the game that our own file shows to be over?
+    fn is_old_copy(&self, hello: &Hello, game: &Game) -> bool {
+        let at = Progress { games: hello.series.played(), moves: hello.moves };
+        self.finished.as_ref().is_some_and(|saved| {
+            hello.priority() != Priority::Survivor
+                && (hello.side, hello.series.current())
+                    == (Some(saved.side.other()), saved.series.played())
+                && at.moves > 0
+                && saved.game.moves().starts_with(game.moves())
+                && !self.to_repeat.iter().any(|action| action.at == at)
+        })
+    }
+
     fn enter_game(&mut self, hello: &Hello, their_game: &Game) {
         let (game, side) = match hello.side {
             _ if self.is_restored => {
@@ -81,6 +95,7 @@ impl PeerSession {
             }
         };
         self.begin(game, side);
+        self.finished = None;
         // A saved resignation has waited for a peer, and only now for an answer.
         self.resigning_until = self.resigning_until.map(|_| self.now + PATIENCE);
         let at = self.progress();
@@ -129,7 +144,12 @@ impl PeerSession {
     /// For a side that had no game. The shorter clock counts, unless the peer's is running.
     fn agree_on_clock(&mut self, hello: &Hello, our_side: Side) {
         let (ours, theirs) = (self.settings.clock, hello.options.clock);
-        let wishes = [ours, theirs.map(|(control, _)| control)];
+        let mut wishes = [ours, theirs.map(|(control, _)| control)];
+        // A server's time limit is a clock only for a caller that asks for one.
+        let is_server = [self.settings.player == Player::Server, hello.game.is_empty()];
+        if is_server.contains(&true) && wishes[usize::from(is_server[0])].is_none() {
+            wishes = [None; 2];
+        }
         let shorter = wishes.into_iter().flatten().min();
         let clock = match hello.side {
             _ if !self.features.has(Features::CLOCK) => None,
@@ -138,8 +158,12 @@ impl PeerSession {
         };
         self.timing = clock.map(|(control, left)| Timing::new(control, left, our_side));
         let control = clock.map(|(control, _)| control);
-        if control != ours || (control.is_some() && wishes[0] != wishes[1]) {
-            self.tell_of_clock(control, hello.side.is_some());
+        match (control, wishes) {
+            _ if control == wishes[0] && (control.is_none() || control == wishes[1]) => {}
+            (Some(control), [ours, theirs]) if hello.side.is_none() => {
+                self.state.note(advice::agreed_clock(control, ours.and(theirs).is_some()));
+            }
+            _ => self.tell_of_kept_clock(control),
         }
     }
 
@@ -161,7 +185,7 @@ impl PeerSession {
         if control != had
             || (self.is_restored && self.settings.clock.is_some_and(|c| Some(c) != had))
         {
-            self.tell_of_clock(control, true);
+            self.tell_of_kept_clock(control);
         }
         self.timing = clock.map(|(control, left)| Timing::new(control, left, us));
     }
@@ -172,9 +196,9 @@ impl PeerSession {
         }
     }
 
-    fn tell_of_clock(&mut self, control: Option<TimeControl>, is_resumed: bool) {
+    fn tell_of_kept_clock(&mut self, control: Option<TimeControl>) {
         self.state.note(match self.features.has(Features::CLOCK) {
-            true => advice::other_clock(control, is_resumed),
+            true => advice::kept_clock(control),
             false => format!("{}. The game has none.", advice::not_available("A clock")),
         });
     }
@@ -188,7 +212,8 @@ impl PeerSession {
 
     pub fn restore(&mut self, saved: SavedGame) {
         if saved.series.is_over() {
-            return self.to_repeat = saved.unconfirmed.into();
+            self.to_repeat = saved.unconfirmed.clone().into();
+            return self.finished = Some(Box::new(saved));
         }
         (self.state.game, self.state.side, self.state.series) =
             (saved.game, saved.side, saved.series);
@@ -206,6 +231,7 @@ impl PeerSession {
             clock: self.clock_to_save(),
             is_resigning: self.resigning_until.is_some(),
             offers_draw: self.draw.ours,
+            is_solo: self.settings.is_solo,
             unconfirmed: self.unconfirmed_endings(),
         })
     }
