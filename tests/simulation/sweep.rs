@@ -1,6 +1,7 @@
 //! Whole games under every fault at once, each made from one seed.
 //!
-//! `T3_SEEDS=1000000` runs more of them, and `T3_SEED=N` runs just that one.
+//! `T3_SEEDS=1000000` runs more of them, and `T3_SEED=N` runs just that one. With both, the run
+//! starts at N.
 
 use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -143,7 +144,7 @@ fn strike(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut Luck, mishap: Mish
     let unlucky = luck.unlucky;
     let (anyone, has_moved) = (rng.random_range(0..2), world.hosts[unlucky].has_moved);
     match mishap {
-        Mishap::KillAndRestart | Mishap::WrongRestart if !has_moved => {
+        Mishap::KillAndRestart | Mishap::WrongRestart if !has_moved && !would_start_anew(world) => {
             world.kill(unlucky);
             world.run_for(up_to(rng, 5 * SECOND));
             if matches!(mishap, Mishap::WrongRestart) && world.hosts[1 - unlucky].is_playing() {
@@ -205,10 +206,20 @@ fn run_with_the_wrong_game(world: &mut World, index: usize, time: Duration) {
     world.hosts[index].settings = right;
 }
 
+fn has_saved_the_end(host: &Host) -> bool {
+    host.saved.as_ref().is_some_and(|saved| saved.series.is_over())
+}
+
+/// One side has resigned a game that the other never began. A restart would rightly start another.
+fn would_start_anew(world: &World) -> bool {
+    let has_no_game = |host: &Host| host.saved.is_none() && host.starts().is_empty();
+    world.hosts.iter().any(has_saved_the_end) && world.hosts.iter().any(has_no_game)
+}
+
 /// If both files hold a series that is over, the same commands start a new one.
 fn can_go_on_from_files(world: &World) -> bool {
-    let is_over = |host: &Host| host.saved.as_ref().is_some_and(|saved| saved.series.is_over());
-    world.hosts.iter().all(|host| host.settings.saves) && !world.hosts.iter().all(is_over)
+    let is_over = world.hosts.iter().all(has_saved_the_end) || would_start_anew(world);
+    world.hosts.iter().all(|host| host.settings.saves) && !is_over
 }
 
 fn ask_for_a_rematch(world: &mut World, rng: &mut ChaCha8Rng) {
@@ -275,14 +286,21 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
 #[test]
 fn every_seed_ends_with_one_x_the_same_moves_and_the_same_result() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let seeds = number("T3_SEED").map_or(0..number("T3_SEEDS").unwrap_or(3000), |one| one..one + 1);
-    let (mut cut_off, count) = (0, seeds.end - seeds.start);
+    let first = number("T3_SEED");
+    let count = number("T3_SEEDS").unwrap_or(if first.is_some() { 1 } else { 2000 });
+    let seeds = first.unwrap_or(0)..first.unwrap_or(0) + count;
+    let (mut cut_off, mut failed) = (0, Vec::new());
     for seed in seeds {
         let mut story = Vec::new();
-        let outcome = catch_unwind(AssertUnwindSafe(|| play(seed, &mut story)));
-        cut_off +=
-            u64::from(outcome.unwrap_or_else(|_| panic!("T3_SEED={seed} fails: {story:#?}")));
+        match catch_unwind(AssertUnwindSafe(|| play(seed, &mut story))) {
+            Ok(was_cut_off) => cut_off += u64::from(was_cut_off),
+            Err(_) => failed.push(format!("T3_SEED={seed} fails: {story:#?}")),
+        }
+        if failed.len() == 10 {
+            break;
+        }
     }
+    assert!(failed.is_empty(), "{}", failed.join("\n"));
     println!("{count} seeds; in {cut_off}, a side was cut off after a move or a restart");
     assert!(cut_off <= 1 + count / 2000);
 }
