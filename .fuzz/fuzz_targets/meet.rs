@@ -22,7 +22,9 @@ fn plausible(bytes: &[u8], server_cookie: u64, our_id: PlayerId) -> Vec<u8> {
     assert_eq!(MeetMessage::decode(&message.encode()).as_ref(), Ok(&message));
     match &mut message {
         MeetMessage::Join { cookie, .. } if *cookie % 2 == 0 => *cookie = server_cookie,
-        MeetMessage::Relay { cookie, to, .. } => (*cookie, *to) = (server_cookie, PlayerId::of(to.0)),
+        MeetMessage::Relay { cookie, to, .. } => {
+            (*cookie, *to) = (server_cookie, PlayerId::of(to.0))
+        }
         MeetMessage::Probe(probe) => (probe.room, probe.to) = (ROOM, our_id),
         _ => {}
     }
@@ -38,15 +40,22 @@ fn cookie_for(server: &mut MeetServer, now: Time, from: SocketAddr) -> u64 {
 }
 
 libfuzzer_sys::fuzz_target!(|steps: Vec<(u8, u8, &[u8])>| {
-    let host = |number: u8| SocketAddr::from(([192, 0, 2, 1 + number % 4], 1 + u16::from(number / 4)));
+    let host =
+        |number: u8| SocketAddr::from(([192, 0, 2, 1 + number % 4], 1 + u16::from(number / 4)));
     let (mut now, server_address, client_address) = (Time::ZERO, host(0), host(1));
     let mut server = MeetServer::new(LIMITS, [0; 32]);
     let servers = vec![server_address];
-    let config =
-        MeetConfig { room: ROOM, made_the_code: false, servers, stays_on_machine: false, timeout: None };
+    let config = MeetConfig {
+        room: ROOM,
+        made_the_code: false,
+        servers,
+        stays_on_machine: false,
+        timeout: None,
+    };
     let mut meeting = Meeting::new(now, config, [0; 32]);
     let mut link = Link::new(now, Config::listening(), [0; 32]);
-    let mut lan = LanSearch::new(now, Listing { room: ROOM, id: meeting.id, port: 1, addresses: Vec::new() });
+    let mut lan =
+        LanSearch::new(now, Listing { room: ROOM, id: meeting.id, port: 1, addresses: Vec::new() });
     let announcement = std::iter::from_fn(|| lan.poll_transmit(now)).last().unwrap_or_default();
 
     for (tenths, sender, bytes) in steps {

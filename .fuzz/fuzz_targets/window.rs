@@ -15,13 +15,27 @@ const BOUND: usize = 4 << 20;
 
 #[derive(Debug, Arbitrary)]
 enum Step {
-    Send { length: u16, shift: u8 },
+    Send {
+        length: u16,
+        shift: u8,
+    },
     /// Delivers the peer's new datagrams, but for those whose bit is set.
-    Deliver { lost: u16 },
-    Replay { age: u8 },
+    Deliver {
+        lost: u16,
+    },
+    Replay {
+        age: u8,
+    },
     Read,
-    Wait { milliseconds: u8 },
-    Forge { skip: u16, echo: u16, ack: u16, content: Forged },
+    Wait {
+        milliseconds: u8,
+    },
+    Forge {
+        skip: u16,
+        echo: u16,
+        ack: u16,
+        content: Forged,
+    },
 }
 
 #[derive(Debug, Arbitrary)]
@@ -81,12 +95,16 @@ impl End {
 fn forge(model: &[u8], skip: u16, echo: u16, ack: u16, content: Forged) -> Option<Vec<u8>> {
     let Ok(Datagram::Packet(mut packet)) = Datagram::decode(model) else { return None };
     let content = match content {
-        Forged::Segment { offset, bytes } => Content::Segment { manner: Manner::Backlog, offset, bytes },
+        Forged::Segment { offset, bytes } => {
+            Content::Segment { manner: Manner::Backlog, offset, bytes }
+        }
         Forged::Sack { received, limit, earlier } => Content::Sack { received, limit, earlier },
     };
     packet.header.kind = content.kind();
     packet.header.number += u32::from(skip);
-    Some(with_checksum([packet.header.encode(), Body { echo, ack, loss: 0, content }.encode()].concat()))
+    Some(with_checksum(
+        [packet.header.encode(), Body { echo, ack, loss: 0, content }.encode()].concat(),
+    ))
 }
 
 libfuzzer_sys::fuzz_target!(|input: (bool, Vec<(bool, Step)>)| {
@@ -117,7 +135,8 @@ libfuzzer_sys::fuzz_target!(|input: (bool, Vec<(bool, Step)>)| {
             Step::Read => end.read(is_honest),
             Step::Wait { milliseconds } => now += Time::from_millis(milliseconds.into()),
             Step::Forge { skip, echo, ack, content } => {
-                let bytes = other.sent.last().and_then(|last| forge(last, skip, echo, ack, content));
+                let bytes =
+                    other.sent.last().and_then(|last| forge(last, skip, echo, ack, content));
                 bytes.inspect(|bytes| end.link.handle_datagram(now, address(1 - side), bytes));
                 is_honest = false;
             }

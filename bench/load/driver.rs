@@ -131,4 +131,3 @@ impl Driver {
         Ok(latencies[latencies.len() * 99 / 100].as_secs_f64() * 1000.0)
     }
 }
-

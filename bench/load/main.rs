@@ -60,7 +60,9 @@ fn many_games(t3: &str, moves: usize) -> Result<(), Box<dyn Error>> {
         let together = measure(t3, listener, Addresses::One, games, moves)?;
         let apart = measure(t3, listener, Addresses::OneForEachGame, games, moves)?;
         if together.0.max(apart.0) > few.0 * MOST_GROWTH {
-            return Err(format!("a move costs over {MOST_GROWTH} times as much among many games").into());
+            return Err(
+                format!("a move costs over {MOST_GROWTH} times as much among many games").into()
+            );
         }
         megabytes += together.1.max(apart.1);
     }

@@ -69,7 +69,10 @@ fn every_10_ms(mut deed: impl FnMut() -> io::Result<()> + 'static) -> io::Result
 }
 
 /// Holds `count` connections, and goes on opening more.
-fn hoards(count: usize, open: impl Fn() -> io::Result<TcpStream> + 'static) -> io::Result<Mischief> {
+fn hoards(
+    count: usize,
+    open: impl Fn() -> io::Result<TcpStream> + 'static,
+) -> io::Result<Mischief> {
     let mut held = (0..count).map(|_| open()).collect::<io::Result<Vec<_>>>()?;
     // The last one is refused, which shows that the server is full.
     held[count - 1].read_to_end(&mut Vec::new()).ok();
@@ -166,7 +169,9 @@ fn run(
     let waits = (moves / 10).min((ALL_GAMES - FIRST_GAMES) * NEW_GAME_EVERY);
     let callers = |kind, secret| Box::new(udp::Callers::new(apart, kind, secret));
     let (listener, flags, crowd, waits): (_, &[&str], Box<dyn Crowd>, _) = match honest {
-        Honest::TttpPairs => ("tttp", &["--max-games", &max_games], Box::new(tcp::Pairs::new(apart)), waits),
+        Honest::TttpPairs => {
+            ("tttp", &["--max-games", &max_games], Box::new(tcp::Pairs::new(apart)), waits)
+        }
         // The bot takes a thousand times as long over a move of chess.
         Honest::ChessCallers => ("peers", &[], callers(Kind::Chess, None), waits / 300 + 20),
         Honest::CallersWithSecret => {
@@ -205,6 +210,8 @@ pub fn compare(t3: &str, moves: usize) -> Result<(), Box<dyn Error>> {
     }
     match too_slow.is_empty() {
         true => Ok(()),
-        false => Err(format!("the p99 grows over {MOST_SLOWDOWN} times beside: {too_slow:?}").into()),
+        false => {
+            Err(format!("the p99 grows over {MOST_SLOWDOWN} times beside: {too_slow:?}").into())
+        }
     }
 }

@@ -25,7 +25,12 @@ pub fn result(moves: &[String], winner: Option<&str>) -> String {
 impl Server {
     pub fn start(t3: &str, listener: &str, flags: &[&str]) -> Result<Self, Box<dyn Error>> {
         let arguments = ["serve", "--json", "--bind", "127.0.0.1", &format!("--{listener}"), "0"];
-        let mut child = Command::new(t3).args(arguments).args(flags).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut child = Command::new(t3)
+            .args(arguments)
+            .args(flags)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         let mut output = BufReader::new(child.stdout.take().ok_or("no stdout")?).lines();
         let listening: Value = serde_json::from_str(&output.next().ok_or("the server exited")??)?;
         let address = listening["address"].as_str().ok_or("no address")?.parse()?;
@@ -64,7 +69,11 @@ impl Server {
         }
         expected.sort();
         recorded.sort();
-        if recorded == expected { Ok(recorded.len()) } else { Err("the server recorded other results".into()) }
+        if recorded == expected {
+            Ok(recorded.len())
+        } else {
+            Err("the server recorded other results".into())
+        }
     }
 }
 

@@ -74,7 +74,7 @@ impl Crowd for Callers {
         let caller = &mut self.callers[game];
         let text = caller.peer.state().game.suggest(Level::Random, now.as_nanos() as u64);
         // Games of chess are long, so some are resigned, to give the log results to check.
-        let command = match self.kind == Kind::Chess && game % 5 == 0 {
+        let command = match self.kind == Kind::Chess && game.is_multiple_of(5) {
             true => Command::Resign,
             false => Command::Move(text.expect("it is our turn")),
         };

@@ -52,8 +52,11 @@ fn options() -> Option<Options> {
 
 fn fill(mut row: Row, contestants: &[Contestant], games: u64) -> Row {
     eprintln!("{} ...", row.name());
-    let takes_part = |one: &&Contestant| one.name != WHOLE_PROGRAM || row.workload == Workload::Turns;
-    let cell = |one: &Contestant| (one.name, measure(one, row.workload, &row.network, games, Duration::ZERO));
+    let takes_part =
+        |one: &&Contestant| one.name != WHOLE_PROGRAM || row.workload == Workload::Turns;
+    let cell = |one: &Contestant| {
+        (one.name, measure(one, row.workload, &row.network, games, Duration::ZERO))
+    };
     row.cells = contestants.iter().filter(takes_part).map(cell).collect();
     row
 }

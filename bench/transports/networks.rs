@@ -8,7 +8,8 @@ use t3::app::faults::{Faults, Outage, Path};
 /// IPv4 and UDP.
 pub const HEADER_BYTES: usize = 28;
 /// A rate that varies takes each of these shares of its mean in turn, from a seeded start.
-const RATE_SHARES: [f64; 16] = [1.0, 1.4, 2.0, 1.6, 1.2, 0.7, 0.3, 0.05, 0.6, 1.5, 1.9, 0.4, 1.3, 1.1, 0.15, 0.8];
+const RATE_SHARES: [f64; 16] =
+    [1.0, 1.4, 2.0, 1.6, 1.2, 0.7, 0.3, 0.05, 0.6, 1.5, 1.9, 0.4, 1.3, 1.1, 0.15, 0.8];
 const RATE_SPELL: Duration = Duration::from_millis(300);
 
 #[derive(Clone, Copy)]
@@ -79,7 +80,8 @@ impl Network {
     /// With a queue of 50 ms.
     pub fn rate(mut self, kilobits: u32) -> Self {
         let bits_a_second = f64::from(kilobits) * 1000.0;
-        self.bottleneck = Some(Bottleneck { bits_a_second, queue: milliseconds(50), varies: false });
+        self.bottleneck =
+            Some(Bottleneck { bits_a_second, queue: milliseconds(50), varies: false });
         self.named(match kilobits {
             ..1000 => format!("{kilobits} kbit/s"),
             _ => format!("{} Mbit/s", kilobits / 1000),

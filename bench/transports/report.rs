@@ -12,14 +12,17 @@ pub fn table(rows: &[Row]) -> String {
     };
     let Some(first) = rows.first() else { return String::new() };
     let names = shown(first, &|name, _| format!(" {name} |"));
-    let mut table = format!("| workload, network |{names}\n|---|{}\n", shown(first, &|_, _| "--:|".into()));
+    let mut table =
+        format!("| workload, network |{names}\n|---|{}\n", shown(first, &|_, _| "--:|".into()));
     for row in rows {
         let cells = shown(row, &|_, cell| {
             let (time, kilobytes) = (row.time(cell), cell.bytes / 1000.0);
             let star = if cell.finished < 1.0 { "\\*" } else { "" };
             match time.is_nan() {
                 true => " failed |".into(),
-                false => format!(" {time:.0}{star} / {kilobytes:.*} |", usize::from(kilobytes < 10.0)),
+                false => {
+                    format!(" {time:.0}{star} / {kilobytes:.*} |", usize::from(kilobytes < 10.0))
+                }
             }
         });
         table += &format!("| {} |{cells}\n", row.name());
@@ -35,7 +38,8 @@ pub fn csv(rows: &[Row]) -> String {
     for row in rows {
         let (workload, network) = (row.workload.name(), row.network.name());
         for (name, cell) in &row.cells {
-            let Cell { finished, mean, p99, total, connect_p99, queue_delay, datagrams, bytes } = cell;
+            let Cell { finished, mean, p99, total, connect_p99, queue_delay, datagrams, bytes } =
+                cell;
             csv += &format!(
                 "{workload},\"{network}\",\"{name}\",{finished:.4},{mean:.1},{p99:.1},{total:.0},\
                  {connect_p99:.0},{queue_delay:.1},{datagrams:.0},{bytes:.0}\n"

@@ -1,8 +1,8 @@
 //! Each workload and network that is measured, and what t3's link is held to there.
 
 use crate::networks::{Network, clean};
-use crate::workloads::Workload::{self, Bulk, Burst, Stream, Turns};
 use crate::workloads::Cell;
+use crate::workloads::Workload::{self, Bulk, Burst, Stream, Turns};
 
 pub struct Row {
     pub workload: Workload,

@@ -12,7 +12,12 @@ const AHEAD: usize = 2_000_000;
 
 /// The megabits a second that each delivers while both run, and the queue's mean delay.
 /// The second starts `lag` later.
-pub fn rates(pair: [Contestant; 2], network: &Network, lag: Duration, seed: u64) -> ([f64; 2], Duration) {
+pub fn rates(
+    pair: [Contestant; 2],
+    network: &Network,
+    lag: Duration,
+    seed: u64,
+) -> ([f64; 2], Duration) {
     let mut world = World::new(network, seed);
     let (mut sent, mut delivered, mut counted) = ([0; 2], [0; 2], [0; 2]);
     while world.now < lag + TOGETHER {

@@ -157,7 +157,8 @@ fn run(
         if directions.each_ref().map(|direction| direction.arrived.len()) == counts {
             return samples.totals.extend(start.map(|start| now - start));
         }
-        let own = [next_due(&directions, 0, start), next_due(&directions, 1, start), Some(head_start)];
+        let own =
+            [next_due(&directions, 0, start), next_due(&directions, 1, start), Some(head_start)];
         let own = own.into_iter().flatten().filter(|&time| time > now);
         world.wait(own.fold(head_start + GIVE_UP_AFTER, Time::min));
     }

@@ -30,7 +30,8 @@ impl World {
     }
 
     pub fn is_connected(&self, flow: usize) -> bool {
-        let is_connected = |end: &Option<Box<dyn Endpoint>>| end.as_ref().is_some_and(|end| end.is_connected());
+        let is_connected =
+            |end: &Option<Box<dyn Endpoint>>| end.as_ref().is_some_and(|end| end.is_connected());
         self.flows.get(flow).is_some_and(|ends| ends.iter().all(is_connected))
     }
 

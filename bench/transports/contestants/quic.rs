@@ -67,7 +67,15 @@ pub fn new(side: usize, seed: u64, now: Time) -> Box<dyn Endpoint> {
         quinn_proto::Endpoint::new(config, server, false, Some(seed_bytes(side, seed)));
     let connect = || endpoint.connect(*EPOCH + now, new_client(), address(1), "t3").expect("valid");
     let connection = (side == 0).then(connect);
-    Box::new(Quic { endpoint, connection, side, stream: None, incoming: None, written: 0, connected: false })
+    Box::new(Quic {
+        endpoint,
+        connection,
+        side,
+        stream: None,
+        incoming: None,
+        written: 0,
+        connected: false,
+    })
 }
 
 impl Endpoint for Quic {
