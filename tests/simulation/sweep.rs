@@ -253,7 +253,8 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
         story.push(format!("{:?}: {mishap:?}, with host {} unlucky", world.now, luck.unlucky));
         strike(&mut world, rng, &mut luck, mishap);
     }
-    if world.hosts[0].settings.features == Features::ALL {
+    let has_rematch = world.hosts[0].settings.features == Features::ALL;
+    if has_rematch {
         ask_for_a_rematch(&mut world, rng);
     }
     let exits = world.finish();
@@ -274,7 +275,14 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
     };
     // A peer that must first be found again, at a polite pace, can miss the 30 s of an ending.
     let was_lost = luck.was_killed.contains(&true) || world.hosts[luck.unlucky].has_moved;
-    let is_cut_off = |index| exits[index] == Exit::PeerGone && was_lost && faults.loss >= 0.4;
+    // So can a side that begins a rematch just as the other leaves, if every close is lost.
+    let is_in_a_lone_rematch = |index: usize| {
+        has_rematch && world.hosts[index].starts().len() > world.hosts[1 - index].starts().len()
+    };
+    let is_cut_off = |index| {
+        exits[index] == Exit::PeerGone
+            && ((was_lost && faults.loss >= 0.4) || is_in_a_lone_rematch(index))
+    };
     assert!(
         (0..2).all(|index| is_expected(index) || is_cut_off(index)),
         "{exits:?} {:?}",
