@@ -11,9 +11,9 @@ use crate::Time;
 
 const READS_IN_A_ROUND: usize = 4;
 /// A player sends a command and waits. A connection that fills this many reads in a row does not.
-const FULL_READS_IN_A_FLOOD: u32 = 32;
+const FULL_READS_IN_A_FLOOD: u32 = 4;
 /// While others are playing, each address's floods get one read in this time.
-const FLOOD_INTERVAL: Duration = Duration::from_millis(1);
+const FLOOD_INTERVAL: Duration = Duration::from_millis(5);
 const PLAYING_FOR: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone, Copy)]
