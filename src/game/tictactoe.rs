@@ -19,8 +19,21 @@ pub(super) static INFO: Info = Info {
 };
 
 const NAMES: [&str; 9] = ["A1", "A2", "A3", "B1", "B2", "B3", "C1", "C2", "C3"];
-const LINES: [[usize; 3]; 8] =
-    [[0, 1, 2], [3, 4, 5], [6, 7, 8], [0, 3, 6], [1, 4, 7], [2, 5, 8], [0, 4, 8], [2, 4, 6]];
+
+/// A set of squares. Square 0 is the lowest bit, so each group of three bits is a row.
+type Squares = u16;
+
+const ALL_SQUARES: Squares = 0b111_111_111;
+const LINES: [Squares; 8] = [
+    0b000_000_111, // the rows
+    0b000_111_000,
+    0b111_000_000,
+    0b001_001_001, // the columns
+    0b010_010_010,
+    0b100_100_100,
+    0b100_010_001, // the diagonals
+    0b001_010_100,
+];
 
 /// Every reachable position's worth to the side to move. There are only 5,478.
 static WORTH: LazyLock<HashMap<Board, i32>> = LazyLock::new(|| {
@@ -46,28 +59,44 @@ fn parse_move(typed: &str) -> Result<String, IllegalMove> {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Board([Option<Side>; 9]);
+struct Board {
+    x: Squares,
+    o: Squares,
+    /// The squares that are part of three in a row.
+    winning: Squares,
+}
+
+fn has(squares: Squares, square: usize) -> bool {
+    squares & (1 << square) != 0
+}
 
 impl Board {
+    fn owner(self, square: usize) -> Option<Side> {
+        match (has(self.x, square), has(self.o, square)) {
+            (true, _) => Some(Side::First),
+            (_, true) => Some(Side::Second),
+            _ => None,
+        }
+    }
+
     fn free_squares(self) -> impl Iterator<Item = usize> {
-        (0..9).filter(move |&square| self.0[square].is_none())
+        (0..9).filter(move |&square| !has(self.x | self.o, square))
     }
 
     fn after(mut self, square: usize) -> Self {
-        let made = 9 - self.free_squares().count();
-        self.0[square] = Some(Side::BOTH[made % 2]);
+        let is_x_to_move = self.x.count_ones() == self.o.count_ones();
+        let marks = if is_x_to_move { &mut self.x } else { &mut self.o };
+        *marks |= 1 << square;
+        for line in &LINES {
+            if *marks & line == *line {
+                self.winning |= line;
+            }
+        }
         self
     }
 
-    fn full_lines(self) -> impl Iterator<Item = [usize; 3]> {
-        LINES.into_iter().filter(move |line| {
-            let [a, b, c] = line.map(|square| self.0[square]);
-            a.is_some() && a == b && b == c
-        })
-    }
-
     fn is_won(self) -> bool {
-        self.full_lines().next().is_some()
+        self.winning != 0
     }
 
     /// Negamax. An earlier win leaves more squares free, and so is worth more.
@@ -98,7 +127,7 @@ impl Rules for Board {
         let square = NAMES.iter().position(|&name| name == text);
         let square =
             square.ok_or_else(|| IllegalMove::Malformed("the squares are A1 to C3".into()))?;
-        if self.0[square].is_some() {
+        if self.owner(square).is_some() {
             return Err(IllegalMove::Forbidden(format!("{text} is already taken")));
         }
         *self = self.after(square);
@@ -106,13 +135,11 @@ impl Rules for Board {
     }
 
     fn outcome(&self) -> Option<Outcome> {
-        match (self.full_lines().next(), self.free_squares().next()) {
-            (Some([square, ..]), _) => {
-                Some(Outcome { winner: self.0[square], reason: "three in a row" })
-            }
-            (None, None) => Some(Outcome { winner: None, reason: "full board" }),
-            (None, Some(_)) => None,
+        if self.is_won() {
+            let winner = self.owner(self.winning.trailing_zeros() as usize);
+            return Some(Outcome { winner, reason: "three in a row" });
         }
+        (self.x | self.o == ALL_SQUARES).then_some(Outcome { winner: None, reason: "full board" })
     }
 
     fn legal_moves(&self) -> Vec<String> {
@@ -135,10 +162,10 @@ impl Rules for Board {
     fn grid(&self, _viewer: Side) -> Grid {
         let cell = |square: usize| Cell {
             name: NAMES[square].into(),
-            symbol: self.0[square].map_or('.', |side| ['x', 'o'][side as usize]),
-            owner: self.0[square],
+            symbol: self.owner(square).map_or('.', |side| ['x', 'o'][side as usize]),
+            owner: self.owner(square),
             in_check: false,
-            decisive: self.full_lines().any(|line| line.contains(&square)),
+            decisive: has(self.winning, square),
         };
         Grid {
             row_labels: vec!['A', 'B', 'C'],

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use cozy_chess::{Board, Color, Move, Piece, Square};
+use cozy_chess::{BitBoard, Board, Color, Move, Piece, Rank, Square};
 
 use super::{Position, lacks_material, legal_moves, repetition_key};
 
@@ -22,7 +22,7 @@ pub(super) fn score_moves(position: &Position, depth: i32) -> Vec<(Move, i32)> {
         best = best.max(score);
         (candidate, score)
     };
-    likeliest_first(&position.board).into_iter().map(score).collect()
+    likeliest_first(&position.board, legal_moves(&position.board)).into_iter().map(score).collect()
 }
 
 fn after(board: &Board, chosen: Move) -> Board {
@@ -46,8 +46,9 @@ fn search(board: &Board, depth: i32, mut alpha: i32, beta: i32) -> i32 {
             return alpha;
         }
     }
-    for candidate in likeliest_first(board) {
-        if alpha >= beta || (depth <= 0 && gain(board, candidate) == 0) {
+    let candidates = if depth > 0 { legal_moves(board) } else { gaining_moves(board) };
+    for candidate in likeliest_first(board, candidates) {
+        if alpha >= beta {
             break;
         }
         alpha = alpha.max(-search(&after(board, candidate), depth - 1, -beta, -alpha));
@@ -55,9 +56,21 @@ fn search(board: &Board, depth: i32, mut alpha: i32, beta: i32) -> i32 {
     alpha
 }
 
+/// The captures and promotions.
+fn gaining_moves(board: &Board) -> Vec<Move> {
+    let last_ranks = Rank::First.bitboard() | Rank::Eighth.bitboard();
+    let mut moves = Vec::new();
+    board.generate_moves(|mut of_one_piece| {
+        let promotes = if of_one_piece.piece == Piece::Pawn { last_ranks } else { BitBoard::EMPTY };
+        of_one_piece.to &= board.colors(!board.side_to_move()) | promotes;
+        moves.extend(of_one_piece);
+        false
+    });
+    moves
+}
+
 /// Big captures by small pieces come first, as they cut the search soonest.
-fn likeliest_first(board: &Board) -> Vec<Move> {
-    let mut moves = legal_moves(board);
+fn likeliest_first(board: &Board, mut moves: Vec<Move>) -> Vec<Move> {
     moves.sort_by_cached_key(|&m| (Reverse(gain(board, m)), board.piece_on(m.from).map(value)));
     moves
 }
