@@ -10,9 +10,16 @@ pub fn is_invisible(c: char) -> bool {
 
 /// Spells out the invisible characters.
 pub fn escape(text: &str) -> String {
-    text.chars()
-        .map(|c| if is_invisible(c) { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
+    spell_invisible(text.into(), |c| c.escape_default().to_string())
+}
+
+/// Replaces each invisible character with what `spell` makes of it.
+pub fn spell_invisible(text: String, spell: fn(char) -> String) -> String {
+    // Nearly all text has none, and need not be copied.
+    if !text.contains(is_invisible) {
+        return text;
+    }
+    text.chars().map(|c| if is_invisible(c) { spell(c) } else { c.into() }).collect()
 }
 
 /// At most `limit` characters of `text`, with an ellipsis if there were more.

@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 pub use player::JsonView;
 use serde_json::{Value, json};
 
-use crate::app::text::is_invisible;
+use crate::app::text::spell_invisible;
 
 pub fn listening(address: SocketAddr) -> Value {
     json!({"event": "listening", "address": address.to_string()})
@@ -17,6 +17,5 @@ pub fn listening(address: SocketAddr) -> Value {
 
 /// JSON allows some controls to stand unescaped, and a terminal would obey them.
 pub fn line(value: &Value) -> String {
-    let spell = |c: char| if is_invisible(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
-    value.to_string().chars().map(spell).collect()
+    spell_invisible(value.to_string(), |c| format!("\\u{:04x}", c as u32))
 }
