@@ -1,5 +1,7 @@
 //! The rules against published counts, and the computer players against all comers.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use t3::game::{Game, Kind, Level, Side};
 
 fn after(game: &Game, text: &str) -> Game {
@@ -13,7 +15,7 @@ fn replay(kind: Kind, moves: &str) -> Game {
 }
 
 /// Wins of the first side, wins of the second and draws, over all games that `choices` allows.
-fn count_games(game: &Game, choices: &dyn Fn(&Game) -> Vec<String>, counts: &mut [u32; 3]) {
+fn count_games(game: &Game, choices: &mut dyn FnMut(&Game) -> Vec<String>, counts: &mut [u32; 3]) {
     match game.outcome() {
         Some(outcome) => counts[outcome.winner.map_or(2, |side| side as usize)] += 1,
         None => {
@@ -25,21 +27,28 @@ fn count_games(game: &Game, choices: &dyn Fn(&Game) -> Vec<String>, counts: &mut
 #[test]
 fn tic_tac_toe_has_255_168_games() {
     let mut counts = [0; 3];
-    count_games(&Game::new(Kind::TicTacToe), &Game::legal_moves, &mut counts);
+    count_games(&Game::new(Kind::TicTacToe), &mut Game::legal_moves, &mut counts);
     assert_eq!(counts, [131_184, 77_904, 46_080]);
+}
+
+/// The squares of each side, in whatever order they were taken.
+fn position(game: &Game) -> [BTreeSet<String>; 2] {
+    [0, 1].map(|side| game.moves().iter().skip(side).step_by(2).cloned().collect())
 }
 
 /// How many games the bot can lose, whichever of its equal moves it picks.
 fn losses(level: Level, bot: Side) -> u32 {
-    let choices = |game: &Game| {
+    // Many games pass through each position, and the bot is asked about it once.
+    let mut picks: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
+    let mut choices = |game: &Game| {
         if game.turn() != bot {
             return game.legal_moves();
         }
-        let picks = (0..64).filter_map(|seed| game.suggest(level, seed));
-        picks.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        let ask = || (0..64).filter_map(|seed| game.suggest(level, seed)).collect();
+        picks.entry(position(game)).or_insert_with(ask).iter().cloned().collect()
     };
     let mut counts = [0; 3];
-    count_games(&Game::new(Kind::TicTacToe), &choices, &mut counts);
+    count_games(&Game::new(Kind::TicTacToe), &mut choices, &mut counts);
     counts[bot.other() as usize]
 }
 

@@ -106,14 +106,13 @@ fn an_illegal_move_is_refused_with_its_reason() {
 
 #[test]
 fn a_history_of_300_moves_each_is_resumed() {
-    let random_game = |seed: u64| {
-        let mut game = Game::new(Kind::Chess);
-        for number in 0..600 {
-            game.play(&game.suggest(Level::Random, seed << 32 | number)?).unwrap();
-        }
-        Some(game).filter(|game| game.outcome().is_none())
-    };
-    let game = (0..1000).find_map(random_game).expect("some seed lasts that long");
+    // Few random games last this long. This is the first that does.
+    let seed = 753 << 32;
+    let mut game = Game::new(Kind::Chess);
+    for number in 0..600 {
+        game.play(&game.suggest(Level::Random, seed | number).unwrap()).unwrap();
+    }
+    assert_eq!(game.outcome(), None);
     let mut world = after(&game.moves().join(" "));
     world.kill(1);
     world.start(1);

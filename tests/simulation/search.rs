@@ -2,9 +2,10 @@
 //!
 //! A datagram that is never chosen for delivery is lost. `T3_DEPTH=N` adds N more faults or timers.
 
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::net::SocketAddr;
+use std::rc::Rc;
 
 use t3::Time;
 use t3::app::protocol::peer::{Peer, Settings};
@@ -17,10 +18,13 @@ use crate::world::address;
 /// X wins with the last of these.
 const MOVES: [&str; 5] = ["A1", "B1", "A2", "B2", "A3"];
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 struct State {
     now: Time,
-    peers: [Peer; 2],
+    /// A step changes one peer, and shares the other with the state before it.
+    peers: [Rc<Peer>; 2],
+    /// Equal peers have equal numbers. A peer that has just changed has none yet.
+    numbers: [Option<usize>; 2],
     addresses: [SocketAddr; 2],
     /// Receiver and bytes, sorted, as the order of arrival is free anyway.
     in_flight: Vec<(usize, Vec<u8>)>,
@@ -38,16 +42,24 @@ impl State {
             let settings = Settings::new(Some(Kind::TicTacToe), 1);
             let mut config = Config::calling(target);
             config.timeout = None;
-            Peer::new(Time::ZERO, config, settings, [index as u8; 32])
+            Rc::new(Peer::new(Time::ZERO, config, settings, [index as u8; 32]))
         };
-        let (now, peers, in_flight) = (Time::ZERO, [0, 1].map(peer), Vec::new());
-        let mut state = Self { now, peers, addresses, in_flight, to_type: [None, None], budget: 0 };
+        let mut state = Self {
+            now: Time::ZERO,
+            peers: [0, 1].map(peer),
+            numbers: [None; 2],
+            addresses,
+            in_flight: Vec::new(),
+            to_type: [None, None],
+            budget: 0,
+        };
         (0..2).for_each(|index| state.act(index, |_, _| ()));
         state
     }
 
     fn act(&mut self, index: usize, action: impl FnOnce(&mut Peer, Time)) {
-        let peer = &mut self.peers[index];
+        let peer = Rc::make_mut(&mut self.peers[index]);
+        self.numbers[index] = None;
         action(peer, self.now);
         while let Some(transmit) = peer.poll_transmit(self.now) {
             self.in_flight.push((1 - index, transmit.bytes));
@@ -119,8 +131,16 @@ impl State {
         panic!("no end in sight");
     }
 
+    /// `known` has every peer so far, as its `Debug` text.
+    fn number_the_peers(&mut self, known: &mut BTreeMap<String, usize>) {
+        for (peer, number) in self.peers.iter().zip(&mut self.numbers) {
+            let next = known.len();
+            number.get_or_insert_with(|| *known.entry(format!("{peer:?}")).or_insert(next));
+        }
+    }
+
     fn check(&self) {
-        let [a, b] = self.peers.each_ref().map(Peer::state);
+        let [a, b] = self.peers.each_ref().map(|peer| peer.state());
         if [a, b].iter().all(|state| state.is_playing() || state.series.played() > 0) {
             assert_ne!(a.side, b.side, "two x or none");
         }
@@ -134,7 +154,7 @@ impl State {
         self.in_flight.clear();
         self.heal(MOVES.len());
         self.check();
-        assert_eq!(self.peers.each_ref().map(Peer::exit), [Some(Exit::Result); 2]);
+        assert_eq!(self.peers.each_ref().map(|peer| peer.exit()), [Some(Exit::Result); 2]);
     }
 }
 
@@ -142,15 +162,21 @@ impl State {
 fn explore(mut start: State, budget: usize) -> (usize, Vec<Verdict>) {
     start.budget = budget + std::env::var("T3_DEPTH").map_or(0, |depth| depth.parse().unwrap());
     let (mut seen, mut to_visit, mut score) = (HashSet::new(), vec![start], [0, 0]);
-    while let Some(state) = to_visit.pop() {
-        let mut hasher = DefaultHasher::new();
-        format!("{state:?}").hash(&mut hasher);
-        if seen.insert(hasher.finish()) {
+    let (mut known, mut have_finished) = (BTreeMap::new(), HashSet::new());
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    while let Some(mut state) = to_visit.pop() {
+        state.number_the_peers(&mut known);
+        let State { now, numbers, budget, .. } = state;
+        let may_type = state.to_type.each_ref().map(Option::is_some);
+        if seen.insert(hasher.hash_one((now, numbers, &state.in_flight, may_type, budget))) {
             state.check();
             let series = state.peers[0].state().series;
             score = [score[0] + series.wins, score[1] + series.losses];
             to_visit.extend(state.successors());
-            state.check_can_finish();
+            // This check throws away what is in flight, so many states share it.
+            if have_finished.insert((now, numbers)) {
+                state.check_can_finish();
+            }
         }
     }
     println!("{} states", seen.len());

@@ -295,7 +295,7 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
 fn every_seed_ends_with_one_x_the_same_moves_and_the_same_result() {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
     let first = number("T3_SEED");
-    let count = number("T3_SEEDS").unwrap_or(if first.is_some() { 1 } else { 2000 });
+    let count = number("T3_SEEDS").unwrap_or(if first.is_some() { 1 } else { 3000 });
     let seeds = first.unwrap_or(0)..first.unwrap_or(0) + count;
     let (mut cut_off, mut failed) = (0, Vec::new());
     for seed in seeds {

@@ -215,10 +215,12 @@ impl World {
 
     /// Goes to the next deadline, if there is one by `limit`.
     fn step(&mut self, limit: Time) -> bool {
-        let next = self.hosts.iter().filter_map(Host::deadline).min();
+        let deadlines = self.hosts.each_ref().map(Host::deadline);
+        let next = deadlines.into_iter().flatten().min();
         let Some(next) = next.filter(|&next| next <= limit) else { return false };
         self.now = self.now.max(next);
-        for index in 0..2 {
+        // Only a host that is due wakes, so a deadline that a peer forgets to report is missed.
+        for index in (0..2).filter(|&index| deadlines[index] == Some(next)) {
             while let Some(((from, to), bytes)) = self.hosts[index].path.poll_arrival(self.now) {
                 let target = &self.hosts[1 - index];
                 if to == target.source || (to == target.named_as && !target.has_moved) {

@@ -3,11 +3,11 @@
 mod pty;
 
 use std::io::{BufRead, BufReader};
+use std::os::fd::AsFd;
 
-use portable_pty::{CommandBuilder, PtySize, native_pty_system};
 use pty::Pty;
 
-use crate::harness::{BINARY, Signal, T3, assert_agree, exclusively, pair, scratch_file};
+use crate::harness::{BINARY, Signal, T3, assert_agree, command, exclusively, pair, scratch_file};
 
 #[test]
 fn the_full_screen_plays_by_keys_typing_and_mouse_and_is_restored() {
@@ -33,7 +33,7 @@ fn the_full_screen_plays_by_keys_typing_and_mouse_and_is_restored() {
 
 #[test]
 fn the_terminal_is_restored_after_ctrl_c_and_signals() {
-    for (signal, status) in [(None, 130), (Some(Signal::TERM), 143), (Some(Signal::HUP), 1)] {
+    for (signal, status) in [(None, 130), (Some(Signal::TERM), 143), (Some(Signal::HUP), -1)] {
         let mut terminal = Pty::run(BINARY, "solo --tui", &[]);
         terminal.wait_for("Your turn");
         match signal {
@@ -49,14 +49,14 @@ fn a_terminal_that_closes_leaves_the_game_to_be_resumed() {
     let [x, o] = pair().map(|side| format!("{side} --json"));
     let survivor = T3::start(&format!("{o} --bot"));
     // With no SIGHUP at all, only the dead terminal can tell it.
-    let pty = native_pty_system().openpty(PtySize::default()).unwrap();
-    let mut command = CommandBuilder::new(BINARY);
-    command.args(x.split(' '));
-    command.set_controlling_tty(false);
-    let mut child = exclusively(|| pty.slave.spawn_command(command).unwrap());
-    let lines = BufReader::new(pty.master.try_clone_reader().unwrap()).lines();
+    let (master, mut child) = exclusively(|| {
+        let (master, slave) = pty_process::blocking::open().unwrap();
+        let copy = || slave.as_fd().try_clone_to_owned().unwrap();
+        (master, command(&x).stdin(copy()).stdout(copy()).stderr(copy()).spawn().unwrap())
+    });
+    // The terminal closes with its reader.
+    let lines = BufReader::new(master).lines();
     assert!(lines.map(Result::unwrap).any(|line| line.contains("turn")));
-    drop(pty);
     child.wait().unwrap();
     assert_agree(survivor, T3::start(&format!("{x} --bot")));
 }

@@ -1,17 +1,22 @@
 //! A pseudo-terminal with a program in it, and an emulator that shows what a user would see.
 
+use std::fs::File;
 use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Child;
 use std::sync::mpsc::{Receiver, channel};
 
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use pty_process::Size;
+use pty_process::blocking::{Command, open};
 use rustix::process::{Pid, kill_process};
+use rustix::termios::tcgetattr;
 
 use crate::harness::{PATIENCE, Signal, exclusively};
 
 pub struct Pty {
-    master: Box<dyn MasterPty + Send>,
-    child: Box<dyn Child + Send + Sync>,
-    keyboard: Box<dyn Write + Send>,
+    master: File,
+    child: Child,
     output: Receiver<Vec<u8>>,
     display: vt100::Parser,
     /// The line discipline before the program started.
@@ -29,16 +34,16 @@ impl Pty {
     }
 
     fn start(program: &str, arguments: &[&str], environment: &[(&str, &str)]) -> Self {
-        let pty = native_pty_system()
-            .openpty(PtySize { rows: 24, cols: 80, ..PtySize::default() })
-            .unwrap();
-        let modes = format!("{:?}", pty.master.get_termios().unwrap());
-        let mut command = CommandBuilder::new(program);
-        command.args(arguments);
-        command.env_clear();
-        environment.iter().for_each(|(name, value)| command.env(name, value));
-        let child = exclusively(|| pty.slave.spawn_command(command).unwrap());
-        let (mut reader, (sender, output)) = (pty.master.try_clone_reader().unwrap(), channel());
+        // A child of another test must not inherit the terminal, and keep it open.
+        let (master, modes, child) = exclusively(|| {
+            let (master, slave) = open().unwrap();
+            master.resize(Size::new(24, 80)).unwrap();
+            let modes = format!("{:?}", tcgetattr(&master).unwrap());
+            let command = Command::new(program).args(arguments).env_clear();
+            let child = command.envs(environment.iter().copied()).spawn(slave).unwrap();
+            (File::from(OwnedFd::from(master)), modes, child)
+        });
+        let (mut reader, (sender, output)) = (master.try_clone().unwrap(), channel());
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while reader
@@ -46,11 +51,8 @@ impl Pty {
                 .is_ok_and(|n| n > 0 && sender.send(buffer[..n].to_vec()).is_ok())
             {}
         });
-        let (keyboard, display) = (
-            pty.master.take_writer().unwrap(),
-            vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0),
-        );
-        Self { master: pty.master, child, keyboard, output, display, modes }
+        let display = vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0);
+        Self { master, child, output, display, modes }
     }
 
     pub fn screen(&self) -> &vt100::Screen {
@@ -58,12 +60,11 @@ impl Pty {
     }
 
     pub fn signal(&self, signal: Signal) {
-        let pid = Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap();
-        kill_process(pid, signal).unwrap();
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     pub fn press(&mut self, keys: &str) {
-        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self.master.write_all(keys.as_bytes()).unwrap();
     }
 
     #[track_caller]
@@ -77,12 +78,14 @@ impl Pty {
     }
 
     /// Checks that the terminal is as it was, and returns the status and what is left on it.
+    /// If a signal ended the program, the status is minus its number.
     #[track_caller]
-    pub fn finish(&mut self) -> (u32, String) {
+    pub fn finish(&mut self) -> (i32, String) {
         while let Ok(bytes) = self.output.recv_timeout(PATIENCE) {
             self.display.process(&bytes);
         }
-        let status = self.child.wait().unwrap().exit_code();
+        let status = self.child.wait().unwrap();
+        let status = status.code().unwrap_or_else(|| -status.signal().unwrap());
         self.assert_restored();
         (status, self.screen().contents())
     }
@@ -92,7 +95,7 @@ impl Pty {
         let screen = self.display.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        assert_eq!(format!("{:?}", self.master.get_termios().unwrap()), self.modes);
+        assert_eq!(format!("{:?}", tcgetattr(&self.master).unwrap()), self.modes);
     }
 }
 
