@@ -13,7 +13,8 @@ use crate::targets::Verdict;
 
 const MESSAGE: [u8; 1000] = [7; 1000];
 const ROUNDS: usize = 5;
-/// ENet's queue has no bound, and a long one slows it. So its sender stays this many messages ahead.
+/// ENet's queue has no bound, and a long one slows it. So its sender stays this many messages
+/// ahead.
 const ENET_AHEAD: usize = 96;
 
 fn sockets() -> io::Result<[UdpSocket; 2]> {

@@ -120,7 +120,8 @@ fn a_saved_clock_stands_still_while_both_sides_are_stopped() {
 }
 
 /// A caller against `serve --clock 3`. It stalls until about when its time runs out, and its next
-/// move is slow to arrive. Returns the server's result, the caller's, and whether that is confirmed.
+/// move is slow to arrive. Returns the server's result, the caller's, and whether that is
+/// confirmed.
 fn stall_against_a_server(seed: u64) -> (GameResult, GameResult, bool) {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let config = ServerConfig {

@@ -44,7 +44,8 @@ pub struct Host {
     pub earlier_events: Vec<Vec<GameEvent>>,
     /// Its `--save` file, which is written before anything is sent.
     pub saved: Option<SavedGame>,
-    /// The furthest that it has been with all its moves acknowledged: the games finished, and the moves.
+    /// The furthest that it has been with all its moves acknowledged: the games finished, and the
+    /// moves.
     pub acknowledged: (u32, Vec<String>),
     pub sent: Vec<(Time, Transmit)>,
     moves_at: Option<Time>,

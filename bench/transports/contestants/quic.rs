@@ -1,5 +1,5 @@
-//! QUIC on one stream each way, with a 50 ms first round trip, immediate acknowledgements, no MTU discovery
-//! and no idle timeout.
+//! QUIC on one stream each way, with a 50 ms first round trip, immediate acknowledgements, no MTU
+//! discovery and no idle timeout.
 
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};

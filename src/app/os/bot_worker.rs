@@ -25,8 +25,8 @@ pub struct BotWorker {
 }
 
 impl BotWorker {
-    /// `engine` is the command for a UCI program, and its time for each move. After it has failed once, the
-    /// built-in player takes over.
+    /// `engine` is the command for a UCI program, and its time for each move. After it has failed
+    /// once, the built-in player takes over.
     pub fn start(
         reactor: &Reactor,
         level: Level,

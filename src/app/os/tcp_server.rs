@@ -1,4 +1,5 @@
-//! The server's TCP listeners and connections: bounded backlogs, and a close that loses no last line.
+//! The server's TCP listeners and connections: bounded backlogs, and a close that loses no last
+//! line.
 
 use std::collections::HashMap;
 use std::io;

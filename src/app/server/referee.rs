@@ -79,7 +79,8 @@ impl Referee {
         self.turn().and(self.clock?.runs_out_at())
     }
 
-    /// When the player to move is too late or, after the end, when the two have sat idle for too long.
+    /// When the player to move is too late or, after the end, when the two have sat idle for too
+    /// long.
     pub fn poll_timeout(&self) -> Option<Time> {
         earliest([
             self.runs_out_of_time_at(),

@@ -12,7 +12,8 @@ pub enum GameResult {
 }
 
 impl GameResult {
-    /// The result when the clock of `late` runs out. FIDE's rule 6.9 makes it a draw if the other side could never mate.
+    /// The result when the clock of `late` runs out. FIDE's rule 6.9 makes it a draw if the other
+    /// side could never mate.
     pub fn on_time(game: &Game, late: Side) -> Self {
         if game.could_win(late.other()) { Self::Won(late.other()) } else { Self::Draw }
     }

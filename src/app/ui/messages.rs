@@ -86,7 +86,7 @@ pub fn rejection(input: &str, reason: &str) -> String {
 }
 
 /// What an event has to say beside the game: a hint, a warning or the cause of a failure.
-pub fn warn(event: &GameEvent) -> Option<String> {
+pub fn warning(event: &GameEvent) -> Option<String> {
     Some(match event {
         GameEvent::Note(text) => text.clone(),
         GameEvent::Silent(Silence::NothingArrives) => {

@@ -37,7 +37,8 @@ impl ReplayFilter {
         pairs * 5 >= losses * 2 && pairs * self.highest.min(SPAN) > 2 * losses * losses
     }
 
-    /// The handshake counts until there are enough packets, as it is all there is to go on at first.
+    /// The handshake counts until there are enough packets, as it is all there is to go on at
+    /// first.
     pub fn sample(&self, syncs: &SyncTally) -> LossSample {
         let sent = self.highest.min(SPAN);
         let early = if sent < SPAN { syncs.sample } else { LossSample::default() };

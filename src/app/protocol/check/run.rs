@@ -11,7 +11,7 @@ pub enum Finding {
     Failed(Breach),
 }
 
-/// A script in outcome, of any protocol.
+/// A script in progress, of any protocol.
 pub trait Run {
     fn title(&self) -> &str;
     fn port_plan(&self) -> PortPlan;

@@ -109,7 +109,8 @@ impl<O: Opponent> Script<O> {
         Self { title: title.into(), ports, assumed: &[], steps: Vec::new() }
     }
 
-    /// A program that fails one of these checks is out of step, so no step of this script can judge it.
+    /// A program that fails one of these checks is out of step, so no step of this script can judge
+    /// it.
     pub fn assuming(self, assumed: &'static [&'static str]) -> Self {
         Self { assumed, ..self }
     }

@@ -110,7 +110,8 @@ impl Partner {
     ) -> Option<RouteProbe> {
         let mut answer = RouteProbe { echo: probe.challenge, ..self.template.clone() };
         if self.key.is_some() && !self.has_signed(probe) {
-            // The other side may not have the key yet. But it may be a stranger, so nothing changes.
+            // The other side may not have the key yet. But it may be a stranger, so nothing
+            // changes.
             return (probe.challenge != 0).then_some(answer);
         }
         self.its_wait_ms.get_or_insert(probe.waited_ms);

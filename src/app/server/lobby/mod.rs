@@ -51,7 +51,8 @@ pub(super) struct Lobby {
     waiting: HashMap<&'static str, RoomId>,
     /// For each service, the clients that hope for a better partner than that one, oldest first.
     held: HashMap<&'static str, VecDeque<ClientId>>,
-    /// The TCP clients by number, ranked by whether each has a seat, and then by whether it has moved.
+    /// The TCP clients by number, ranked by whether each has a seat, and then by whether it has
+    /// moved.
     connections: Shares<usize, (bool, bool)>,
     unused_seats: Shares<usize, ()>,
     /// How often each address has lately asked for a game, and then not played it out.

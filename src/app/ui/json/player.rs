@@ -101,8 +101,8 @@ fn board(model: &ViewModel) -> Value {
 
 impl View for JsonView {
     fn show(&mut self, model: &ViewModel, report: Report, output: &mut Output) {
-        let (value, warn) = match report {
-            Report::Event(event) => (describe(model, &event), messages::warn(&event)),
+        let (value, warning) = match report {
+            Report::Event(event) => (describe(model, &event), messages::warning(&event)),
             Report::Listening(address) => (Some(listening(address)), None),
             Report::Board => (Some(board(model)), None),
             Report::Stats | Report::Exiting => (Some(stats(model)), None),
@@ -112,7 +112,7 @@ impl View for JsonView {
         if let Some(value) = value {
             output.line(line(&value));
         }
-        if let Some(text) = warn {
+        if let Some(text) = warning {
             output.warn(text);
         }
     }

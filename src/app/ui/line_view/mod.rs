@@ -129,7 +129,7 @@ impl LineView {
             }
             _ => {}
         }
-        if let Some(text) = messages::warn(event) {
+        if let Some(text) = messages::warning(event) {
             output.warn(text);
         }
     }

@@ -186,7 +186,8 @@ fn without_remarks(line: &str) -> String {
     parts.map(after_remark).fold(first.into(), |kept, part| kept + &part)
 }
 
-/// Does the line hold an ordinary word? A failed attempt at a square, such as `Z9` or `AA`, is none.
+/// Does the line hold an ordinary word? A failed attempt at a square, such as `Z9` or `AA`, is
+/// none.
 fn is_prose(tokens: &[Token]) -> bool {
     let is_word = |text: &str| {
         let is_label = |label: &&str| text.trim_end_matches(':').eq_ignore_ascii_case(label);

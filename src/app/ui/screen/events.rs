@@ -35,13 +35,15 @@ impl ScreenView {
             }
             GameEvent::Say(text) => self.message.clone_from(text),
             GameEvent::Ended(end) => {
-                self.replace_message(messages::warn(event));
+                self.replace_message(messages::warning(event));
                 if !end.series.is_over() && model.has_result() && !self.is_watched {
                     self.finished_game.get_or_insert_with(|| model.clone());
                 }
             }
             GameEvent::Note(text) => self.on_note(model, text),
-            _ => self.message = messages::warn(event).unwrap_or(std::mem::take(&mut self.message)),
+            _ => {
+                self.message = messages::warning(event).unwrap_or(std::mem::take(&mut self.message))
+            }
         }
     }
 

@@ -136,7 +136,7 @@ impl View for ScreenView {
                 if let Stage::Ended(end) = &model.stage {
                     output.line(messages::result(model, end));
                     messages::score(model, end).inspect(|text| output.line(text));
-                    messages::warn(&GameEvent::Ended(end.clone()))
+                    messages::warning(&GameEvent::Ended(end.clone()))
                         .inspect(|text| output.warn(text));
                 }
             }

@@ -40,7 +40,8 @@ impl Connection {
             if from != self.pairing.address {
                 self.roaming.on_packet_from_elsewhere(from, rng);
             }
-            // Only challenges go to an unproven address, so anything else shows that ours is proven.
+            // Only challenges go to an unproven address, so anything else shows that ours is
+            // proven.
             if packet.header.kind != PacketKind::Challenge && self.roaming.response.take().is_some()
             {
                 self.ask_anew(now);

@@ -26,7 +26,8 @@ const LEAST_WINDOW: f64 = 2.0 * PACKET;
 /// A short queue and a long one begin at these shares of the base round trip.
 const SHORT_QUEUE: f64 = 0.125;
 const LONG_QUEUE: f64 = 0.6;
-/// If the queue outlasts this many cuts of the window, it is not ours, and becomes part of the base.
+/// If the queue outlasts this many cuts of the window, it is not ours, and becomes part of the
+/// base.
 const MOST_VAIN_SHRINKS: u32 = 2;
 /// From the third round with no queue on, each round grows the window by this share more.
 const CALM_GROWTH: f64 = 0.04;

@@ -1,4 +1,5 @@
-//! Delay that is no queue of ours. A radio sends in turns, so packets wait and then arrive together.
+//! Delay that is no queue of ours. A radio sends in turns, so packets wait and then arrive
+//! together.
 //!
 //! A filling queue makes each packet slower than the one before. Such waiting also makes some much
 //! faster. So this measures how far the delay falls within a round.
