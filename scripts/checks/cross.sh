@@ -22,12 +22,12 @@ fi
 # RUSTC_BOOTSTRAP lets a stable cargo take -Zbuild-std.
 export PATH=$rust/bin:$PATH CARGO_TARGET_DIR=target/cross RUSTC_BOOTSTRAP=1
 export CARGO_TARGET_ARMV7_UNKNOWN_LINUX_GNUEABIHF_LINKER=arm-linux-gnueabihf-gcc
-quickly=(--locked -Zbuild-std=std --config profile.dev.package.t3-peer.opt-level=0)
+with_own_std=(--locked -Zbuild-std=std)
 # These fill gaps in the emulators, and are no part of a build for a real machine.
 stand_ins=scripts/checks/emulators
 
 build_for_qemu() {
-    cargo build "${quickly[@]}" --target $arm
+    cargo build "${with_own_std[@]}" --target $arm
     arm-linux-gnueabihf-gcc -shared -fPIC -o target/cross/$arm/debug/multicast.so \
         $stand_ins/qemu_multicast.c
 }
@@ -42,17 +42,17 @@ build_for_wine() {
     done
     x86_64-w64-mingw32-gcc -shared -o "$out/bcryptprimitives.dll" $stand_ins/wine_random.c
     x86_64-w64-mingw32-gcc -c -o "$out/signal.o" $stand_ins/wine_signal.c
-    cargo rustc "${quickly[@]}" --target $windows --bin t3 -- \
+    cargo rustc "${with_own_std[@]}" --target $windows --bin t3 -- \
         -Clink-args="-Wl,--wrap=signal $out/signal.o -lmsvcrt"
 }
 
 case ${1:-} in
 check)
     cargo check --locked --target x86_64-pc-windows-msvc
-    cargo check --locked -Zbuild-std=std --target $arm
+    cargo check "${with_own_std[@]}" --target $arm
     ;;
 macos)
-    cargo check --locked -Zbuild-std=std --target aarch64-apple-darwin
+    cargo check "${with_own_std[@]}" --target aarch64-apple-darwin
     ;;
 build)
     build_for_qemu

@@ -3,7 +3,7 @@
 
 Usage: grader.py PATH_TO_T3
 
-It needs cc, cargo, junitparser and root, which it uses to become an ordinary user.
+It needs cc, junitparser and root, which it uses to become an ordinary user.
 """
 
 import csv
@@ -98,9 +98,6 @@ def main() -> None:
         reference = shlex.join([sys.executable, str(ROOT / "examples/peer.py")])
         passes_all("t3 as a peer", t3, "check", "--dialect", "peer", t3)
         passes_all("the reference peer", t3, "check", "--dialect", "peer", reference)
-    done = run("cargo", "test", "--test", "process", "check::", "--", "--ignored", folder=ROOT)
-    is_right = done.returncode == 0 and "3 passed" in done.stdout
-    expect(is_right, "no bug in the Rust programs fails more than one other check", done.stdout)
 
 
 if __name__ == "__main__":

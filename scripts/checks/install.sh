@@ -15,7 +15,7 @@ tar --touch -xf target/package/t3-peer-*.crate
 # Unoptimised, and with the checkout's build folder, so that little but t3 itself is compiled.
 install_t3() {
     CARGO_BUILD_BUILD_DIR=$checkout/target cargo install --quiet --locked --debug \
-        --config profile.dev.package.t3-peer.opt-level=0 --target-dir target "$@"
+        --target-dir target "$@"
 }
 install_t3 --root from-package --path t3-peer-*
 install_t3 --root from-git --git "file://$checkout"

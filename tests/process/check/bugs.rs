@@ -98,7 +98,7 @@ fn full_table(dialect: &str, correct: &[String], more: &[(&str, &str)]) {
 }
 
 #[test]
-#[ignore = "slow; scripts/checks/grader.py runs it"]
+#[ignore = "slow; CI runs it"]
 fn a_lab_bug_fails_at_most_one_other_check() {
     let correct = ["plain", "fancy", "foreign"].map(|style| program("lab", style));
     let more = [
@@ -111,14 +111,14 @@ fn a_lab_bug_fails_at_most_one_other_check() {
 }
 
 #[test]
-#[ignore = "slow; scripts/checks/grader.py runs it"]
+#[ignore = "slow; CI runs it"]
 fn a_text_bug_fails_at_most_one_other_check() {
     let ours = format!("'{BINARY}' serve --bind 127.0.0.1 --text");
     full_table("text", &[program("text", "plain"), program("text", "records"), ours], &[]);
 }
 
 #[test]
-#[ignore = "slow; scripts/checks/grader.py runs it"]
+#[ignore = "slow; CI runs it"]
 fn a_peer_bug_fails_at_most_one_other_check() {
     full_table("peer", &[program("peer", "plain"), program("peer", "slow"), BINARY.into()], &[]);
 }
