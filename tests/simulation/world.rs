@@ -49,6 +49,8 @@ pub struct Host {
     pub acknowledged: (u32, Vec<String>),
     pub sent: Vec<(Time, Transmit)>,
     moves_at: Option<Time>,
+    /// The peer's next deadline, or its player's. Every input renews it.
+    wakes_at: Option<Time>,
     path: Path<(SocketAddr, SocketAddr)>,
 }
 
@@ -86,11 +88,6 @@ impl Host {
     pub fn was_told(&self, words: &str) -> bool {
         self.events.iter().any(|event| format!("{event:?}").contains(words))
     }
-
-    fn deadline(&self) -> Option<Time> {
-        let own = self.peer.as_ref().and_then(Protocol::poll_timeout);
-        [own, self.moves_at, self.path.poll_timeout()].into_iter().flatten().min()
-    }
 }
 
 pub struct World {
@@ -121,6 +118,7 @@ impl World {
                 acknowledged: (0, Vec::new()),
                 sent: Vec::new(),
                 moves_at: None,
+                wakes_at: None,
                 path: Path::new(faults, seed, index),
             }
         };
@@ -154,7 +152,7 @@ impl World {
 
     pub fn kill(&mut self, index: usize) {
         let host = &mut self.hosts[index];
-        (host.peer, host.moves_at) = (None, None);
+        (host.peer, host.moves_at, host.wakes_at) = (None, None, None);
         host.earlier_events.push(std::mem::take(&mut host.events));
     }
 
@@ -216,19 +214,22 @@ impl World {
 
     /// Goes to the next deadline, if there is one by `limit`.
     fn step(&mut self, limit: Time) -> bool {
-        let deadlines = self.hosts.each_ref().map(Host::deadline);
+        let [a, b] = &self.hosts;
+        let deadlines = [a.wakes_at, b.wakes_at, a.path.poll_timeout(), b.path.poll_timeout()];
         let next = deadlines.into_iter().flatten().min();
         let Some(next) = next.filter(|&next| next <= limit) else { return false };
         self.now = self.now.max(next);
-        // Only a host that is due wakes, so a deadline that a peer forgets to report is missed.
-        for index in (0..2).filter(|&index| deadlines[index] == Some(next)) {
+        for index in 0..2 {
             while let Some(((from, to), bytes)) = self.hosts[index].path.poll_arrival(self.now) {
                 let target = &self.hosts[1 - index];
                 if to == target.source || (to == target.named_as && !target.has_moved) {
                     self.inject(1 - index, from, &bytes);
                 }
             }
-            self.wake(index);
+            // A host sleeps until it is due, so a deadline that its peer forgets is missed.
+            if self.hosts[index].wakes_at.is_some_and(|at| at <= self.now) {
+                self.wake(index);
+            }
         }
         true
     }
@@ -269,5 +270,6 @@ impl World {
             }
             host.sent.push((self.now, transmit));
         }
+        host.wakes_at = peer.poll_timeout().into_iter().chain(host.moves_at).min();
     }
 }
