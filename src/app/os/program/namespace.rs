@@ -22,16 +22,13 @@ pub fn enter() -> io::Result<()> {
 /// Moves this process, which must have one thread, and all that it starts from now on.
 #[cfg(target_os = "linux")]
 pub fn enter() -> io::Result<()> {
+    use nix::sched::{CloneFlags, unshare};
     use rustix::process::{getegid, geteuid};
-    use rustix::thread::UnshareFlags;
 
-    // It is deprecated because it is unsound with the flag FILES, which is not used here.
-    #[allow(deprecated)]
-    let unshare = rustix::thread::unshare;
-    if unshare(UnshareFlags::NEWNET).is_err() {
+    if unshare(CloneFlags::CLONE_NEWNET).is_err() {
         // An ordinary user needs a user namespace too, and keeps the same ids inside it.
         let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-        unshare(UnshareFlags::NEWUSER | UnshareFlags::NEWNET)?;
+        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
         std::fs::write("/proc/self/setgroups", "deny")?;
         std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
@@ -42,11 +39,11 @@ pub fn enter() -> io::Result<()> {
 /// What `ip` would do, in the messages of rtnetlink(7).
 #[cfg(target_os = "linux")]
 mod loopback {
-    use std::fs::File;
     use std::io::{self, Read, Write};
 
-    use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with};
+    use socket2::{Socket, Type};
 
+    const AF_NETLINK: i32 = 16;
     const RTM_NEWLINK: u16 = 16;
     const RTM_NEWADDR: u16 = 20;
     const REQUEST_AND_ACK: u16 = 0x1 | 0x4;
@@ -58,9 +55,7 @@ mod loopback {
     const IFA_LOCAL: u16 = 2;
 
     pub fn bring_up() -> io::Result<()> {
-        let socket =
-            socket_with(AddressFamily::NETLINK, SocketType::RAW, SocketFlags::CLOEXEC, None);
-        let mut kernel = File::from(socket?);
+        let mut kernel = Socket::new(AF_NETLINK.into(), Type::RAW, None)?;
         let link = [0, LOOPBACK_INDEX, IFF_UP, IFF_UP].map(u32::to_ne_bytes).concat();
         request(&mut kernel, RTM_NEWLINK, &link)?;
 
@@ -72,7 +67,7 @@ mod loopback {
         request(&mut kernel, RTM_NEWADDR, &address)
     }
 
-    fn request(kernel: &mut File, kind: u16, body: &[u8]) -> io::Result<()> {
+    fn request(kernel: &mut Socket, kind: u16, body: &[u8]) -> io::Result<()> {
         let mut message = ((HEADER_BYTES + body.len()) as u32).to_ne_bytes().to_vec();
         message.extend([kind, REQUEST_AND_ACK].map(u16::to_ne_bytes).concat());
         message.resize(HEADER_BYTES, 0);
