@@ -22,9 +22,10 @@ NAMES = ['Ada "the first" \\', "Zoë [x]"]
 RESULTS = {"0": "1-0", "1": "0-1", "2": "1/2-1/2"}
 
 
-def check(found: object, expected: object, context: object) -> None:
+def check(found: object, expected: object, *context: object) -> None:
     if found != expected:
-        sys.exit(f"FAILED: {found!r} in place of {expected!r} at\n{context}")
+        place = "\n".join(map(str, context))
+        sys.exit(f"FAILED: {found!r} in place of {expected!r} at\n{place}")
 
 
 class Client:
@@ -79,11 +80,11 @@ def play(clients: list[Client], dice: random.Random) -> chess.Board:
             continue
         mover = clients[turn]
         for move in illegal_tries(board, dice):
-            check([mover.ask(written(move)), mover.read()], ["1", str(turn)], f"{board}\n{move}")
+            check([mover.ask(written(move)), mover.read()], ["1", str(turn)], board, move)
         moves = list(board.legal_moves)
         rare = [move for move in moves if board.is_castling(move) or board.is_en_passant(move)]
         move = dice.choice(rare or moves)
-        check(mover.ask(written(move)), "0", f"{board}\n{move}")
+        check(mover.ask(written(move)), "0", board, move)
         for other in clients[:turn] + clients[turn + 1 :]:
             check(other.read(), written(move), board)
         board.push(move)

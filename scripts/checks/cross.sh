@@ -49,7 +49,8 @@ build_for_wine() {
 case ${1:-} in
 check)
     cargo check --locked --target x86_64-pc-windows-msvc
-    cargo check "${with_own_std[@]}" --target $arm
+    # With no features, that library leaves out its code for backtraces.
+    cargo check "${with_own_std[@]}" -Zbuild-std-features= --target $arm
     ;;
 macos)
     cargo check "${with_own_std[@]}" --target aarch64-apple-darwin
