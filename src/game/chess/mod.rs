@@ -30,8 +30,14 @@ struct Position {
 }
 
 fn legal_moves(board: &Board) -> Vec<Move> {
+    legal_moves_to(board, |_| BitBoard::FULL)
+}
+
+/// The legal moves that end on a square which `targets` gives for that kind of piece.
+fn legal_moves_to(board: &Board, targets: impl Fn(Piece) -> BitBoard) -> Vec<Move> {
     let mut moves = Vec::new();
-    board.generate_moves(|of_one_piece| {
+    board.generate_moves(|mut of_one_piece| {
+        of_one_piece.to &= targets(of_one_piece.piece);
         moves.extend(of_one_piece);
         false
     });

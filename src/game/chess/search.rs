@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use cozy_chess::{BitBoard, Board, Color, Move, Piece, Rank, Square};
+use cozy_chess::{Board, Color, Move, Piece, Rank, Square};
 
-use super::{Position, lacks_material, legal_moves, repetition_key};
+use super::{Position, lacks_material, legal_moves, legal_moves_to, repetition_key};
 
 const MATE: i32 = 100_000;
 const INFINITY: i32 = 2 * MATE;
@@ -59,14 +59,8 @@ fn search(board: &Board, depth: i32, mut alpha: i32, beta: i32) -> i32 {
 /// The captures and promotions.
 fn gaining_moves(board: &Board) -> Vec<Move> {
     let last_ranks = Rank::First.bitboard() | Rank::Eighth.bitboard();
-    let mut moves = Vec::new();
-    board.generate_moves(|mut of_one_piece| {
-        let promotes = if of_one_piece.piece == Piece::Pawn { last_ranks } else { BitBoard::EMPTY };
-        of_one_piece.to &= board.colors(!board.side_to_move()) | promotes;
-        moves.extend(of_one_piece);
-        false
-    });
-    moves
+    let enemies = board.colors(!board.side_to_move());
+    legal_moves_to(board, |piece| if piece == Piece::Pawn { enemies | last_ranks } else { enemies })
 }
 
 /// Big captures by small pieces come first, as they cut the search soonest.

@@ -144,12 +144,14 @@ impl PeerSession {
     /// For a side that had no game. The shorter clock counts, unless the peer's is running.
     fn agree_on_clock(&mut self, hello: &Hello, our_side: Side) {
         let (ours, theirs) = (self.settings.clock, hello.options.clock);
-        let mut wishes = [ours, theirs.map(|(control, _)| control)];
-        // A server's time limit is a clock only for a caller that asks for one.
-        let is_server = [self.settings.player == Player::Server, hello.game.is_empty()];
-        if is_server.contains(&true) && wishes[usize::from(is_server[0])].is_none() {
-            wishes = [None; 2];
-        }
+        let wishes = match [ours, theirs.map(|(control, _)| control)] {
+            // A server's time limit is a clock only for a caller that asks for one.
+            [_, None] if self.settings.player == Player::Server => [None; 2],
+            [None, _] if self.settings.player != Player::Server && hello.game.is_empty() => {
+                [None; 2]
+            }
+            wishes => wishes,
+        };
         let shorter = wishes.into_iter().flatten().min();
         let clock = match hello.side {
             _ if !self.features.has(Features::CLOCK) => None,
