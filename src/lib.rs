@@ -40,6 +40,9 @@ pub mod link;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod app;
+#[cfg(feature = "grader")]
+#[doc(hidden)]
+pub mod grader;
 #[cfg(feature = "meet")]
 pub mod meet;
 #[doc(hidden)]

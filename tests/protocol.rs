@@ -115,7 +115,7 @@ fn window() -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
     log
 }
 
-/// `scripts/checks/dissector.sh` sets `T3_CAPTURE` to have the file written.
+/// `.ci/checks/dissector.sh` sets `T3_CAPTURE` to have the file written.
 #[test]
 fn the_capture_has_every_kind_of_datagram() {
     let mut open = Exchange::connect(4098, None);

@@ -1,7 +1,7 @@
 //! The `t3` program. Nothing here is a public promise: it is visible only for the tests, the fuzz
 //! targets and the benchmarks.
 //!
-//! Each module imports only those above it in this table, and `scripts/checks/imports.py` checks
+//! Each module imports only those above it in this table, and `.ci/checks/imports.py` checks
 //! that.
 //!
 //! | module | job |
@@ -14,10 +14,9 @@
 //! | [`ui`] | Typed input; lines, JSON and the full screen |
 //! | [`os`] | Sockets, the clock, the terminal, child processes and files |
 //! | [`run`] | The event loops, which join a protocol to `os` and `ui` |
-//! | [`check`] | The grader |
+//! | [`values`] | The values that flags take |
 //! | [`cli`] | Flags to a configuration, and the outcome to an exit status |
 
-pub mod check;
 pub mod cli;
 pub mod failure;
 pub mod faults;
@@ -27,3 +26,4 @@ pub mod run;
 pub mod server;
 pub mod session;
 pub mod ui;
+pub mod values;

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 
-use super::check::GraderMode;
 use super::join::JoinArgs;
 use super::meet::MeetArgs;
 use super::options::{Computer, Display, FaultFlags, Playing, Secrecy};
@@ -77,8 +76,9 @@ pub enum Mode {
     Serve(ServeArgs),
     /// Play through a TCP referee
     Join(JoinArgs),
+    #[cfg(feature = "grader")]
     #[command(flatten)]
-    Grader(GraderMode),
+    Grader(crate::grader::cli::GraderMode),
     /// Put faults in front of any UDP program
     Relay(RelayArgs),
     /// Print completions for a shell

@@ -1,7 +1,6 @@
 //! From flags to a configuration, and from the outcome to an exit status.
 
 mod args;
-mod check;
 mod hint;
 mod join;
 mod lab;
@@ -15,7 +14,6 @@ mod relay;
 mod resume;
 mod serve;
 mod typos;
-mod values;
 
 use std::io;
 use std::io::Write;
@@ -28,6 +26,9 @@ use clap::{CommandFactory, Parser};
 use crate::app::failure::Failure;
 use crate::app::os::logger;
 use crate::app::session::Exit;
+use crate::app::values;
+#[cfg(feature = "grader")]
+use crate::grader;
 
 const DEFAULT_PORT: u16 = 4098;
 /// For the second of two players on one machine.
@@ -48,7 +49,8 @@ fn run() -> Result<Exit, Failure> {
         writeln!(io::stderr(), "{}", args::introduction()).ok();
         return Ok(Exit::Usage);
     }
-    if let Some(outcome) = check::run_hidden(&arguments) {
+    #[cfg(feature = "grader")]
+    if let Some(outcome) = grader::cli::run_hidden(&arguments) {
         return outcome;
     }
     let cli = Cli::parse_from(typos::mend(arguments)?);
@@ -76,7 +78,8 @@ fn dispatch(cli: Cli) -> Result<Exit, Failure> {
         Some(Mode::Solo(solo)) => peer::solo(&solo),
         Some(Mode::Resume(args)) => resume::run(&args),
         Some(Mode::Join(args)) => join::play(&args),
-        Some(Mode::Grader(mode)) => check::run(&mode, cli.verbose > 0),
+        #[cfg(feature = "grader")]
+        Some(Mode::Grader(mode)) => grader::cli::run(&mode, cli.verbose > 0),
         Some(Mode::Serve(serve)) => serve::run(&serve).map(|()| Exit::Result),
         Some(Mode::Relay(relay)) => relay::run(&relay).map(|()| Exit::Result),
         Some(Mode::Completions { shell }) => print(|text| {
@@ -90,7 +93,7 @@ fn dispatch(cli: Cli) -> Result<Exit, Failure> {
 fn print(make: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<Exit, Failure> {
     let mut text = Vec::new();
     make(&mut text)?;
-    Ok(if io::stdout().write_all(&text).is_ok() { Exit::Result } else { Exit::Quit })
+    Ok(Exit::after_printing(io::stdout().write_all(&text)))
 }
 
 /// One page: the commands' options follow the main ones, as there are no other pages to point to.

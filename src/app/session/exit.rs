@@ -11,3 +11,10 @@ pub enum Exit {
     Interrupted = 130,
     Terminated = 143,
 }
+
+impl Exit {
+    /// The status of a command that only prints. A reader that has gone, as `head` does, is no error.
+    pub fn after_printing(written: std::io::Result<()>) -> Self {
+        if written.is_ok() { Self::Result } else { Self::Quit }
+    }
+}

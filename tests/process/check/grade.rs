@@ -1,7 +1,7 @@
 //! `t3 grade`, on downloads that these tests make.
 //!
 //! A submission's source is a shell script that starts one of the test programs, so no compiler is
-//! needed. `scripts/checks/grader.py` grades programs in C.
+//! needed. `.ci/checks/grader.py` grades programs in C.
 
 use std::fs;
 use std::io::{Cursor, Write};

@@ -1,0 +1,143 @@
+#!/usr/bin/env python3
+"""Checks t3 pipe in network namespaces: ssh, a slow reader, two homes, and a transfer that moves.
+
+It needs OpenSSH, and what model_internet.py needs. T3 names the binary; otherwise it is built.
+"""
+
+import asyncio
+import hashlib
+import os
+import random
+import re
+import sys
+from pathlib import Path
+
+sys.path.extend(str(Path(__file__).resolve().parents[2] / it) for it in ("scripts", "bench/rigs"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
+
+import model_internet
+import t3run
+from namespaces import Machine, Network, spawn
+from pipe_speed import Process, offer_sshd, start_ready, start_sshd
+
+MEGABYTES = 200
+# Each side's link holds 4 MiB to send and 4 MiB received.
+MOST_MEMORY_KB = 50_000
+SERVER, CLIENT, MOVED = "192.0.2.1", "192.0.2.2", "192.0.2.3"
+
+
+async def feed(process: Process, seed: int) -> str:
+    assert process.stdin
+    generator, digest = random.Random(seed), hashlib.sha256()
+    for _ in range(MEGABYTES):
+        piece = generator.randbytes(1_000_000)
+        digest.update(piece)
+        process.stdin.write(piece)
+        await process.stdin.drain()
+    process.stdin.close()
+    return digest.hexdigest()
+
+
+async def read(process: Process, mover: Machine | None) -> str:
+    """Halfway through, the `mover` changes its address."""
+    assert process.stdout
+    count, digest = 0, hashlib.sha256()
+    while piece := await process.stdout.read(1 << 16):
+        digest.update(piece)
+        count += len(piece)
+        if mover and count > MEGABYTES * 500_000:
+            await mover.run(f"ip -4 address flush dev eth0; ip address add {MOVED}/24 dev eth0")
+            mover = None
+    return digest.hexdigest()
+
+
+async def transfer(network: Network, by_code: bool) -> None:
+    server, client = await network.lan(f"{SERVER}/24", f"{CLIENT}/24")
+    # The fault flag loses single datagrams. A firewall's rule would lose whole batches.
+    pipe = [t3run.binary(), "pipe", "--loss", "5%", "--seed", "1"]
+    first = await spawn(network, *server.enter(), *pipe, *([] if by_code else ["--listen"]))
+    assert first.stderr
+    last_word = (await first.stderr.readline()).split()[-1].decode()
+    way = [last_word] if by_code else ["--peer", last_word]
+    second = await spawn(network, *client.enter(), *pipe, *way)
+    sent_there, sent_back, came_back, came_there = await asyncio.gather(
+        feed(first, 1), feed(second, 2), read(first, None), read(second, client)
+    )
+    notes = [(await process.communicate())[1].decode() for process in (first, second)]
+    assert (first.returncode, second.returncode) == (0, 0), notes
+    assert (sent_there, sent_back) == (came_there, came_back)
+    assert by_code or f"is now at {MOVED}" in notes[0], notes
+
+
+async def a_transfer_by_address_survives_loss_and_a_move(network: Network) -> None:
+    await transfer(network, by_code=False)
+
+
+async def a_transfer_by_code_survives_loss_and_a_move(network: Network) -> None:
+    await transfer(network, by_code=True)
+
+
+async def a_reader_that_stalls_costs_little_memory(network: Network) -> None:
+    machine = await network.machine()
+    receiver = await start_ready(machine, t3run.binary(), "pipe", "--listen")
+    script = 'exec "$0" pipe --peer 127.0.0.1 </dev/zero'
+    sender = await spawn(network, *machine.enter(), "sh", "-c", script, t3run.binary())
+    assert receiver.stdout
+    await receiver.stdout.readexactly(20_000_000)
+    await asyncio.sleep(3)
+    for process in (sender, receiver):
+        peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        assert int(peak[0]) < MOST_MEMORY_KB, peak
+    await receiver.stdout.readexactly(20_000_000)
+    receiver.kill()
+    await receiver.communicate()
+
+
+async def ssh_logs_in_where_only_udp_passes(network: Network) -> None:
+    server, client = await network.lan(f"{SERVER}/24", f"{CLIENT}/24")
+    await server.filter("input", "iifname eth0 meta l4proto tcp drop")
+    await server.lose(10)
+    command = await start_sshd(server)
+    pipe, proxy = await offer_sshd(server)
+    ssh = await spawn(network, *client.enter(), *command, proxy, SERVER, "wc -c; exit 7")
+    output = await ssh.communicate(bytes(1_000_000))
+    assert (output, ssh.returncode) == ((b"1000000\n", b""), 7), output
+    assert await pipe.wait() == 0, await pipe.communicate()
+
+
+async def two_homes_meet_through_the_dht_or_a_server(network: Network) -> None:
+    internet = await model_internet.Internet.build(network)
+    await (await internet.host.t3("serve --meet 4100")).next("listening")
+    for router, flags, path in (
+        ("keeps ports", f"--internet {model_internet.dht()}", b"direct"),
+        ("randomises ports", f"--via {model_internet.SERVER}", b"relay"),
+    ):
+        here, there = [(await internet.home(network, router)).machine for _ in range(2)]
+        maker = await spawn(network, *here.enter(), t3run.binary(), "pipe", *flags.split())
+        assert maker.stderr
+        command = (await maker.stderr.readline()).decode().partition("types: t3 ")[2]
+        joiner = await spawn(network, *there.enter(), t3run.binary(), *command.split())
+        data = random.Random(1).randbytes(300_000)
+        _, (output, notes) = await asyncio.gather(maker.communicate(data), joiner.communicate(b""))
+        assert (maker.returncode, joiner.returncode) == (0, 0) and path in notes, notes
+        assert output == data
+
+
+async def main() -> None:
+    for check in (
+        ssh_logs_in_where_only_udp_passes,
+        a_reader_that_stalls_costs_little_memory,
+        two_homes_meet_through_the_dht_or_a_server,
+        a_transfer_by_address_survives_loss_and_a_move,
+        a_transfer_by_code_survives_loss_and_a_move,
+    ):
+        async with Network() as network:
+            await asyncio.wait_for(check(network), 300)
+        print("ok:", check.__name__.replace("_", " "), flush=True)
+
+
+if __name__ == "__main__":
+    if os.geteuid() != 0:
+        print("skipped: making network namespaces needs root")
+    else:
+        asyncio.run(main())
