@@ -177,7 +177,7 @@ impl fmt::Display for Endpoint {
 pub fn endpoint(text: &str) -> Result<Endpoint, String> {
     const FORMS: &str = "write HOST, HOST:PORT or [IPv6]:PORT";
     // An address is often pasted from a chat program, with what that has added.
-    let text = plain_forms(text).replace('\u{feff}', "");
+    let text = plain_forms(text);
     let text = text.trim();
     let is_ipv6 =
         |host: &str| host.split('%').next().is_some_and(|ip| ip.parse::<Ipv6Addr>().is_ok());

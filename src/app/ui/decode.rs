@@ -1,6 +1,7 @@
-//! Bytes from standard input or a user's file to text, whichever editor or shell wrote them.
+//! Bytes from standard input or a user's file to text. A byte-order mark names the
+//! encoding, and without one it is UTF-8.
 
-use encoding_rs::{Decoder, WINDOWS_1252};
+use encoding_rs::{Decoder, UTF_8};
 
 pub const MAX_LINE_BYTES: usize = 4096;
 /// Chess sites export a whole game, with its comments, as one line.
@@ -18,37 +19,23 @@ pub enum Line {
 
 impl Line {
     pub(super) fn new(text: String) -> Self {
-        match text.len() > MAX_LINE_BYTES {
-            true => Self::TooLong { start: text, limit: MAX_LINE_BYTES },
-            false => Self::Text(text),
+        if text.len() > MAX_LINE_BYTES {
+            return Self::TooLong { start: text, limit: MAX_LINE_BYTES };
         }
+        Self::Text(text)
     }
 }
 
 /// The text of a whole file.
 pub fn whole_text(bytes: &[u8]) -> String {
-    tidy(&WINDOWS_1252.decode(bytes).0)
-}
-
-/// The decoder obeys a byte-order mark, and without one gives a character for each byte. Files of
-/// moves are stored in both UTF-8 and Windows-1252, so those bytes count as UTF-8 where they can.
-fn tidy(decoded: &str) -> String {
-    let (bytes, _, was_never_bytes) = WINDOWS_1252.encode(decoded);
-    let text = str::from_utf8(&bytes).ok().filter(|_| !was_never_bytes).unwrap_or(decoded);
-    // A NUL ends a word as C programs write it. After a single character it is only padding.
-    let words = text.split_inclusive('\0').map(|word| match word.chars().count() {
-        ..=2 => word.trim_end_matches('\0'),
-        _ => word,
-    });
-    // Files that were joined with `cat` have a mark at each seam.
-    String::from_iter(words).replace('\u{feff}', "")
+    UTF_8.decode(bytes).0.into_owned()
 }
 
 pub struct LineDecoder {
     decoder: Decoder,
     limit: usize,
     /// Holds one character more than the limit, once the line is too long.
-    line: Vec<char>,
+    line: String,
 }
 
 impl Default for LineDecoder {
@@ -59,7 +46,7 @@ impl Default for LineDecoder {
 
 impl LineDecoder {
     pub fn new(limit: usize) -> Self {
-        Self { decoder: WINDOWS_1252.new_decoder(), limit, line: Vec::new() }
+        Self { decoder: UTF_8.new_decoder(), limit, line: String::new() }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<Line> {
@@ -76,16 +63,17 @@ impl LineDecoder {
             return None;
         }
         self.line.push(c);
-        let start =
-            (self.line.len() > self.limit).then(|| String::from_iter(&self.line[..self.limit]))?;
-        Some(Line::TooLong { start: tidy(&start), limit: self.limit })
+        if self.line.len() <= self.limit {
+            return None;
+        }
+        let start = self.line[..self.line.len() - c.len_utf8()].into();
+        Some(Line::TooLong { start, limit: self.limit })
     }
 
     /// Ends the line. A last line needs no line end.
     pub fn finish(&mut self) -> Option<Line> {
-        let fits = self.line.len() <= self.limit;
-        let text = tidy(&String::from_iter(self.line.drain(..)));
-        (fits && !text.is_empty()).then_some(Line::Text(text))
+        let text = std::mem::take(&mut self.line);
+        (1..=self.limit).contains(&text.len()).then_some(Line::Text(text))
     }
 }
 
@@ -97,6 +85,8 @@ pub fn plain_forms(text: &str) -> String {
         '‘'..='‟' | '«' | '»' | '「' | '」' => Some('"'),
         '‐'..='―' | '−' | 'ー' => Some('-'),
         '、' => Some(','),
+        // Files that were joined with `cat` have a byte-order mark at each seam.
+        '\u{feff}' => None,
         // Soft hyphens, marks of zero width, and the choice between text and emoji.
         '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe0e}' | '\u{fe0f}' => None,
         _ => Some(c),
@@ -120,11 +110,17 @@ mod tests {
         let text = "\u{feff}A1\r\n\r\né\rB2";
         let utf16 = |unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect();
         let [little, big]: [Vec<u8>; 2] = [utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)];
-        let windows = b"A1\r\n\r\n\xe9\rB2";
-        for bytes in [text.as_bytes(), &little, &big, &little[2..], &big[2..], windows] {
+        for bytes in [text.as_bytes(), &text.as_bytes()[3..], &little, &big] {
             assert_eq!(whole_text(bytes), text[3..]);
             assert_eq!(byte_by_byte(bytes), ["A1", "é", "B2"].map(|s| Line::Text(s.into())));
         }
+    }
+
+    #[test]
+    fn a_byte_that_is_not_utf_8_spoils_only_its_own_character() {
+        let windows_1252 = b"A1 # caf\xe9\r\nB2";
+        let lines = ["A1 # caf\u{fffd}", "B2"].map(|text| Line::Text(text.into()));
+        assert_eq!(byte_by_byte(windows_1252), lines);
     }
 
     #[test]
