@@ -86,7 +86,7 @@ libfuzzer_sys::fuzz_target!(|steps: Vec<(u8, u8, &[u8])>| {
         };
         meeting.handle_news(now, news);
         meeting.update(now, &mut link);
-        while meeting.poll_errand(now).is_some() {}
+        while meeting.poll_request(now).is_some() {}
         while let Some(sent) = meeting.poll_transmit(now) {
             if sent.to == server_address {
                 answers.extend(server.handle_datagram(now, client_address, &sent.bytes));

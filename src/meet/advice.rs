@@ -38,9 +38,10 @@ pub(super) fn nobody_yet(config: &MeetConfig, has_server: bool) -> String {
 }
 
 pub(super) fn no_answer(config: &MeetConfig, has_server: bool) -> String {
-    let next_step = match has_server {
-        true => "It may have stopped: ask the other side to type the command again",
-        false => "Let t3 through both firewalls (UDP), or add --via SERVER on both sides",
+    let next_step = if has_server {
+        "It may have stopped: ask the other side to type the command again"
+    } else {
+        "Let t3 through both firewalls (UDP), or add --via SERVER on both sides"
     };
     format!("A peer has the number {}, but does not answer.\n{next_step}.", config.room)
 }
@@ -50,7 +51,7 @@ pub(super) fn server_silent(seat: &Membership) -> String {
     format!("No answer from the server at {server}. Still trying.\n{}", why_silent(seat))
 }
 
-/// Only the causes that fit what was seen.
+/// Names the causes of a silent server that fit what was seen.
 fn why_silent(seat: &Membership) -> String {
     match (seat.obstacle, seat.server()) {
         (Some(Obstacle::Firewall), _) => {
@@ -76,7 +77,7 @@ pub(super) fn server_full(seat: &Membership) -> String {
 
 pub(super) const SERVER_BACK: &str = "The server answers now.";
 
-/// For a refusal that we outwait.
+/// For a refusal after which this side goes on waiting.
 pub(super) fn passed_over(address: SocketAddr, why: Reason) -> String {
     let why = match why {
         Reason::Secret => "it has the right number but the wrong words",

@@ -43,7 +43,7 @@ pub struct Code {
 }
 
 impl Code {
-    /// Two pairs can still draw one number, as their words tell them apart.
+    /// Draws a code. Two pairs may draw the same number, and their words then tell them apart.
     #[doc(hidden)]
     pub fn random(rng: &mut impl Rng, scope: Scope) -> Self {
         let list = Vec::from_iter(WORDS.split_whitespace());
@@ -78,11 +78,14 @@ fn split(text: &str) -> (bool, Vec<String>) {
     let parts = parts.map(|part| part.replace(|c| !is_seen(c), "").trim_matches(WRAPPING).into());
     let mut parts = Vec::from_iter(parts.filter(|part: &String| !part.is_empty()));
     let has_prefix = parts.first().is_some_and(|first| first == INTERNET_PREFIX);
-    parts.drain(..usize::from(has_prefix));
+    if has_prefix {
+        parts.remove(0);
+    }
     (has_prefix, parts)
 }
 
-/// True with a mistyped word too. Such a text must not be looked up as the name of a host.
+/// Returns true for a code, even with one mistyped word. Such a text holds a secret, so it must
+/// not be looked up as the name of a host.
 pub fn looks_like_a_code(text: &str) -> bool {
     let (_, parts) = split(text);
     let [number, words @ ..] = &parts[..] else { return false };

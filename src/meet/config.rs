@@ -8,8 +8,9 @@ use super::Code;
 /// How this side came by the code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
+    /// This side made it, so it is right.
     Made,
-    /// It may have been mistyped.
+    /// The user typed it, perhaps with a mistake.
     Typed,
     /// From a saved game.
     Saved,

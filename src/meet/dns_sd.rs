@@ -91,7 +91,7 @@ impl Listing {
         packet.build_bytes_vec_compressed().ok().filter(|_| !packet.answers.is_empty())
     }
 
-    /// Does the query ask for a record of ours that its sender does not have?
+    /// Returns true if the query asks for a record of ours that its sender does not have.
     pub(super) fn is_asked_for(&self, query: &Packet) -> bool {
         self.records(LIFETIME_SECONDS).iter().any(|ours| {
             let is_known = |known: &ResourceRecord| {

@@ -10,20 +10,21 @@ use super::dns_sd::{LIFETIME_SECONDS, Listing};
 use crate::util::limits::Bucket;
 use crate::{Time, earliest};
 
-/// The RFC allows a record to be multicast once a second.
+/// RFC 6762 allows a record to be multicast once a second.
 const SHORTEST_GAP: Duration = Duration::from_secs(1);
 /// The gap between queries doubles until it is over an hour (section 5.2).
 const DOUBLINGS: u32 = 12;
 /// So many of the first queries come with an announcement.
 const ANNOUNCEMENTS: u32 = 4;
-/// The answer to a one-shot query is the longer, and its source may be forged.
+/// One-shot queries get this many answers at once. An answer is longer than its query, whose
+/// source may be forged.
 const ONE_SHOT_BURST: u32 = 8;
 
 #[derive(Debug, Clone)]
 pub struct LanSearch {
     listing: Listing,
     queries: u32,
-    /// `None` while we are not looking. We then only answer.
+    /// When the next query leaves. `None` while we are not looking, and only answer.
     query_at: Option<Time>,
     announce_at: Option<Time>,
     quiet_until: Time,

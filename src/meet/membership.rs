@@ -4,16 +4,16 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::wire::{MeetMessage, PlayerId};
-use super::{Errand, Obstacle, Party, retry_gap};
+use super::{Obstacle, Party, Request, retry_gap};
 use crate::Time;
 use crate::link::Transmit;
 use crate::util::limits::Bucket;
 
-/// Also keeps the router's mapping to the server open.
+/// The gap between joins that keep the seat. They also keep the router's mapping open.
 const REFRESH: Duration = Duration::from_secs(10);
 const WAIT_WHEN_FULL: Duration = Duration::from_secs(2);
 /// Before the user is told of a silent server, we look for a cause on this machine.
-const CHECK_WAY_AFTER: Duration = Duration::from_millis(1500);
+const CHECK_ROUTE_AFTER: Duration = Duration::from_millis(1500);
 
 #[derive(Debug, Clone)]
 pub(super) struct Membership {
@@ -24,12 +24,12 @@ pub(super) struct Membership {
     cookie: u64,
     pub join_at: Time,
     /// Since when our joins have drawn no roster.
-    pub asking_since: Option<Time>,
+    pub unanswered_since: Option<Time>,
     /// Joins sent since the last answer. They go to each of the server's addresses in turn.
     tries: usize,
     pub is_full: bool,
     pub obstacle: Option<Obstacle>,
-    way_checks: Bucket,
+    route_checks: Bucket,
 }
 
 impl Membership {
@@ -40,11 +40,11 @@ impl Membership {
             servers,
             cookie: 0,
             join_at: now,
-            asking_since: None,
+            unanswered_since: None,
             tries: 0,
             is_full: false,
             obstacle: None,
-            way_checks: Bucket::default(),
+            route_checks: Bucket::default(),
         })
     }
 
@@ -73,7 +73,7 @@ impl Membership {
             MeetMessage::Roster { token, cookie, players } if token == self.token => {
                 self.on_cookie(from, cookie);
                 // A roster that we did not ask for has not refreshed our seat.
-                if self.asking_since.take().is_some() {
+                if self.unanswered_since.take().is_some() {
                     self.join_at = now + REFRESH;
                 }
                 self.is_full = false;
@@ -81,7 +81,7 @@ impl Membership {
             }
             MeetMessage::Full { token } if token == self.token => {
                 self.is_full = true;
-                self.asking_since = None;
+                self.unanswered_since = None;
                 self.tries = 0;
                 self.join_at = now + WAIT_WHEN_FULL;
             }
@@ -97,9 +97,9 @@ impl Membership {
         self.tries = 0;
     }
 
-    /// Asks for the roster now, unless we are asking already.
+    /// Asks for the roster now, unless a join is in flight.
     pub fn refresh(&mut self, now: Time) {
-        if self.asking_since.is_none() && !self.is_full {
+        if self.unanswered_since.is_none() && !self.is_full {
             self.join_at = now;
         }
     }
@@ -108,17 +108,20 @@ impl Membership {
         if now < self.join_at {
             return None;
         }
-        self.join_at = now + retry_gap(now.saturating_sub(*self.asking_since.get_or_insert(now)));
+        let since = *self.unanswered_since.get_or_insert(now);
+        self.join_at = now + retry_gap(now.saturating_sub(since));
         let to = self.servers[self.tries % self.servers.len()];
         self.tries += 1;
         let join = MeetMessage::Join { room: self.room, token: self.token, cookie: self.cookie };
         Some(Transmit { to, bytes: join.encode() })
     }
 
-    pub fn poll_errand(&mut self, now: Time) -> Option<Errand> {
-        let is_silent = now >= self.asking_since? + CHECK_WAY_AFTER;
-        (is_silent && self.way_checks.take_one(now, REFRESH))
-            .then(|| Errand::CheckWay(Party::Server, self.servers.clone()))
+    pub fn poll_request(&mut self, now: Time) -> Option<Request> {
+        let is_silent = now >= self.unanswered_since? + CHECK_ROUTE_AFTER;
+        if !is_silent || !self.route_checks.take_one(now, REFRESH) {
+            return None;
+        }
+        Some(Request::CheckRoute(Party::Server, self.servers.clone()))
     }
 
     pub fn relay(&self, to: PlayerId, payload: &[u8]) -> Transmit {

@@ -27,32 +27,32 @@
 // | `Code` | The room's number, and the words that become the link's secret |
 // | `LanSearch` | Finds the players on one network, by DNS-SD |
 // | `Membership` | Keeps our seat at a server, which lists the players in the room |
-// | `Internet` | Finds the players through the DHT, and opens the way to them |
-// | `Partner`, `Route` | Probe the ways to one player, and choose among them |
+// | `Internet` | Finds the players through the DHT, and opens our routers for them |
+// | `Partner`, `Route` | Probe the routes to one player, and choose among them |
 // | `Meeting` | Joins those to a link, and decides when to give up |
-// | `io::MeetIo` | Does a meeting's errands: multicast, names, the DHT and the router |
+// | `io::MeetIo` | Carries out a meeting's requests: multicast, names, the DHT and the router |
 // | `MeetServer` | Keeps the rooms, and relays within each |
 
 mod advice;
-#[doc(hidden)]
-mod client;
 mod code;
 #[doc(hidden)]
 mod config;
 #[doc(hidden)]
 mod dns_sd;
-#[doc(hidden)]
-mod errand;
 mod event;
 mod internet;
 #[doc(hidden)]
 pub mod io;
 #[doc(hidden)]
 mod lan;
+#[doc(hidden)]
+mod meeting;
 mod membership;
 mod partner;
 mod partners;
 mod reporter;
+#[doc(hidden)]
+mod request;
 mod route;
 #[doc(hidden)]
 mod server;
@@ -65,19 +65,19 @@ pub mod wire;
 use std::time::Duration;
 
 #[doc(hidden)]
-pub use client::Meeting;
-#[doc(hidden)]
 pub use code::looks_like_a_code;
 pub use code::{Code, Scope};
 #[doc(hidden)]
 pub use config::{MeetConfig, Origin};
 #[doc(hidden)]
 pub use dns_sd::Listing;
-#[doc(hidden)]
-pub use errand::{Errand, News, Obstacle, Party};
 pub use event::{MeetEvent, PathKind};
 #[doc(hidden)]
 pub use lan::LanSearch;
+#[doc(hidden)]
+pub use meeting::Meeting;
+#[doc(hidden)]
+pub use request::{News, Obstacle, Party, Request};
 #[doc(hidden)]
 pub use server::{MeetLimits, MeetServer};
 pub use socket::*;

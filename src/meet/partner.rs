@@ -27,6 +27,7 @@ pub(super) struct Partner {
     pub has_shown_the_key: bool,
     /// What all our probes to it have in common.
     template: RouteProbe,
+    /// The `waited_ms` of its probes, once one has come.
     its_wait_ms: Option<u32>,
     /// Shared with it while our link is connected to it.
     key: Option<[u8; 32]>,
@@ -57,7 +58,8 @@ impl Partner {
         self.its_wait_ms.and(self.link_address)
     }
 
-    /// Both sides compare the same two waits, so exactly one of them came first.
+    /// Returns true if this player began to wait before we did. Both sides compare the same two
+    /// numbers, so exactly one of them came first.
     pub fn came_first(&self) -> bool {
         let ours = (self.template.waited_ms, self.template.from);
         self.its_wait_ms.is_some_and(|wait| (wait, self.id) > ours)
@@ -88,16 +90,18 @@ impl Partner {
     }
 
     pub fn hurry(&mut self, now: Time, via: Via) {
-        self.routes.iter_mut().filter(|route| route.via == via).for_each(|route| route.hurry(now));
+        if let Some(route) = self.routes.iter_mut().find(|route| route.via == via) {
+            route.hurry(now);
+        }
     }
 
-    /// Our addresses have changed, and a probe through the server is what carries them.
+    /// Sends our own addresses again, in a probe through the server.
     pub fn offer_addresses(&mut self, now: Time) {
         self.hurry(now, Via::Server);
     }
 
-    /// For when our public address has changed. Its router has to be opened for the new one, and
-    /// a datagram that came before that could spoil the way.
+    /// Drops the routes over the internet, once our public address has changed. A probe that
+    /// reached the player's router before it was opened for the new address could block the path.
     pub fn forget_public_routes(&mut self) {
         self.routes.retain(|route| !matches!(route.via, Via::Direct(to) if is_public(to)));
         self.chosen = self.chosen_route().map(|route| route.via);
@@ -121,19 +125,20 @@ impl Partner {
             let least = self.routes.iter().min_by_key(|route| worth(route)).map(|route| route.via);
             self.routes.retain(|route| Some(route.via) != least);
         }
-        let index = self.routes.iter().position(|route| route.via == via).unwrap_or_else(|| {
+        let known = self.routes.iter().position(|route| route.via == via);
+        let index = known.unwrap_or(self.routes.len());
+        if known.is_none() {
             self.routes.push(Route::new(now, via));
-            self.routes.len() - 1
-        });
+        }
         &mut self.routes[index]
     }
 
-    /// Has the connected player made this probe? Before there is a key, nobody can tell.
-    pub fn has_signed(&self, probe: &RouteProbe) -> bool {
+    /// Returns true if the probe has the tag that only the connected player can make.
+    pub fn has_tagged(&self, probe: &RouteProbe) -> bool {
         self.key.is_some_and(|key| probe.tag == Some(probe.tag_with(&key)))
     }
 
-    /// Returns the answer, which goes back the same way.
+    /// Takes a probe from this player. Returns the answer, which goes back by the same route.
     pub fn on_probe(
         &mut self,
         now: Time,
@@ -142,7 +147,7 @@ impl Partner {
         rng: &mut impl Rng,
     ) -> Option<RouteProbe> {
         let mut answer = RouteProbe { echo: probe.challenge, ..self.template.clone() };
-        if self.key.is_some() && !self.has_signed(probe) {
+        if self.key.is_some() && !self.has_tagged(probe) {
             // The other side may not have the key yet. But it may be a stranger, so nothing
             // changes.
             return (probe.challenge != 0).then_some(answer);
@@ -153,30 +158,31 @@ impl Partner {
         route.heard_at = now;
         route.on_echo(now, probe.echo);
         if probe.echo == 0 && probe.challenge != 0 && !route.is_sound(now) {
-            answer.challenge = route.ask(now, rng);
+            answer.challenge = route.challenge(now, rng);
         }
         self.choose(now);
-        (probe.challenge != 0).then(|| self.signed(answer))
+        (probe.challenge != 0).then(|| self.tagged(answer))
     }
 
     /// The link has taken a new packet that came by this route.
     pub fn on_packet(&mut self, now: Time, via: Via, link: &Link) {
-        let is_only_way = self.key.is_some() && self.ways(now) == [via];
-        if let Some(at) = link.last_answer().filter(|_| is_only_way)
+        let is_only_route = self.key.is_some() && self.routes_in_use(now) == [via];
+        if let Some(at) = link.last_answer().filter(|_| is_only_route)
             && let Some(route) = self.routes.iter_mut().find(|route| route.via == via)
         {
             route.on_link_answer(at, link.stats().round_trip);
         }
     }
 
-    fn signed(&self, probe: RouteProbe) -> RouteProbe {
+    fn tagged(&self, probe: RouteProbe) -> RouteProbe {
         RouteProbe { tag: self.key.map(|key| probe.tag_with(&key)), ..probe }
     }
 
-    /// The first direct route to answer is likely the fastest, and is kept while it is sound.
+    /// Picks the direct route to use. The first to answer is likely the fastest, and is kept
+    /// while it is sound.
     fn choose(&mut self, now: Time) {
         let is_better = |route: &&Route| route.via != Via::Server && route.is_sound(now);
-        if !self.has_sound_route(now) {
+        if !self.is_chosen_route_sound(now) {
             self.chosen = self.routes.iter().find(is_better).map(|r| r.via).or(self.chosen);
         }
     }
@@ -185,15 +191,15 @@ impl Partner {
         self.route(self.chosen?)
     }
 
-    fn has_sound_route(&self, now: Time) -> bool {
+    fn is_chosen_route_sound(&self, now: Time) -> bool {
         self.chosen_route().is_some_and(|route| route.is_sound(now))
     }
 
-    pub fn has_sound_way(&self, now: Time) -> bool {
+    pub fn has_any_sound_route(&self, now: Time) -> bool {
         self.routes.iter().any(|route| route.is_sound(now))
     }
 
-    pub fn has_live_way(&self, now: Time) -> bool {
+    pub fn has_any_live_route(&self, now: Time) -> bool {
         self.routes.iter().any(|route| route.is_alive(now))
     }
 
@@ -204,8 +210,9 @@ impl Partner {
         }
     }
 
-    /// Where the link's datagrams go. While the direct route is in doubt, they go both ways.
-    pub fn ways(&self, now: Time) -> Vec<Via> {
+    /// Where the link's datagrams go. While the direct route is in doubt, they also go by
+    /// the server.
+    pub fn routes_in_use(&self, now: Time) -> Vec<Via> {
         if self.key.is_none() {
             // A stranger may have answered in its name, so no one route can be trusted yet.
             let works = |route: &&Route| route.via == Via::Server || route.is_alive(now);
@@ -213,12 +220,12 @@ impl Partner {
         }
         let has_relay = self.route(Via::Server).is_some();
         let direct = self.chosen.filter(|_| !has_relay || self.direct_address(now).is_some());
-        let relay = (has_relay && !self.has_sound_route(now)).then_some(Via::Server);
+        let relay = (has_relay && !self.is_chosen_route_sound(now)).then_some(Via::Server);
         direct.into_iter().chain(relay).collect()
     }
 
     fn is_probed(&self, now: Time, route: &Route) -> bool {
-        let is_settled = self.key.is_some() && self.has_sound_route(now);
+        let is_settled = self.key.is_some() && self.is_chosen_route_sound(now);
         route.is_vouched_for && (Some(route.via) == self.chosen || !is_settled)
     }
 
@@ -234,18 +241,21 @@ impl Partner {
         if via == Via::Server && self.key.is_some() {
             probe.addresses = own_addresses.to_vec();
         }
-        Some((via, self.signed(probe)))
+        Some((via, self.tagged(probe)))
     }
 
     /// A datagram of the link has come by a route that never answered: it earns one more probe.
     pub fn probe_back(&mut self, now: Time, via: Via, rng: &mut impl Rng) -> Option<RouteProbe> {
         self.route(via).filter(|route| !route.is_vouched_for && route.probe_at() <= now)?;
         let probe = self.probe(now, via, rng);
-        Some(self.signed(probe))
+        Some(self.tagged(probe))
     }
 
     fn probe(&mut self, now: Time, via: Via, rng: &mut impl Rng) -> RouteProbe {
-        RouteProbe { challenge: self.route_or_new(now, via).ask(now, rng), ..self.template.clone() }
+        RouteProbe {
+            challenge: self.route_or_new(now, via).challenge(now, rng),
+            ..self.template.clone()
+        }
     }
 
     pub fn poll_timeout(&self, now: Time) -> Option<Time> {

@@ -32,7 +32,7 @@ pub(super) struct Connection {
 
 #[derive(Debug, Clone)]
 pub(super) struct Partners {
-    /// `None` on the side that made the code, which counts as the first to come.
+    /// When we began to wait. `None` on the side that made the code, which counts as first.
     started: Option<Time>,
     room: u32,
     our_id: PlayerId,
@@ -98,7 +98,7 @@ impl Partners {
         match self.connected().filter(|peer| is_packet && peer.link_address == Some(to)) {
             // A stranger may have passed the handshake on, and then stopped. The packets are
             // sealed, so only the true peer takes them, and the link then moves to its address.
-            Some(peer) if !peer.has_shown_the_key && !peer.has_sound_way(now) => {
+            Some(peer) if !peer.has_shown_the_key && !peer.has_any_sound_route(now) => {
                 all.filter(|partner| partner.found_at().is_some()).collect()
             }
             Some(peer) => vec![peer],
@@ -106,7 +106,7 @@ impl Partners {
         }
     }
 
-    /// Finds or adds a player. `None` is for our own id.
+    /// Finds or adds a player. Returns `None` for our own id.
     pub fn mention(&mut self, now: Time, id: PlayerId) -> Option<&mut Partner> {
         if id != self.our_id && self.get(id).is_none() {
             if self.list.len() == MAX_PARTNERS {
@@ -149,7 +149,7 @@ impl Partners {
         }
     }
 
-    /// Follows the link's connection, and tells whether it has changed.
+    /// Follows the link's connection, and returns true if it has changed.
     pub fn follow(&mut self, now: Time, link: &Link) -> bool {
         let latest = link.peer().zip(link.connection_id());
         if self.connection.map(|it| (it.address, it.id)) == latest {

@@ -29,7 +29,7 @@ enum ServerState {
 pub(super) struct Reporter {
     /// Emptied by the event loop after every input.
     pub events: VecDeque<MeetEvent>,
-    /// The last that was reported for the present connection.
+    /// The last path that was reported for the present connection.
     pub path: Option<(PathKind, SocketAddr)>,
     server: ServerState,
     notes: Bucket,
@@ -47,7 +47,7 @@ impl Reporter {
         }
     }
 
-    /// While no route works there is nothing to say here: the link reports the silence.
+    /// Reports a change of path. While no route works it says nothing, as the link reports that.
     pub fn watch_path(&mut self, now: Time, peer: &Partner) {
         let relay = peer.route(Via::Server);
         let is_relayed = relay.is_some_and(|route| self.path.is_none() || route.is_alive(now));
@@ -56,19 +56,21 @@ impl Reporter {
             (None, Some(address)) if is_relayed => (PathKind::Relayed, address),
             _ => return,
         };
-        if self.path.replace((kind, address)) != Some((kind, address)) {
+        if self.path != Some((kind, address)) {
+            self.path = Some((kind, address));
             self.events.push_back(MeetEvent::Path { kind, peer: address });
             self.note(advice::path(kind, address));
         }
     }
 
     pub fn watch_server(&mut self, now: Time, seat: &Membership) {
-        let state = match seat.asking_since {
+        let state = match seat.unanswered_since {
             Some(since) if now >= since + SERVER_SILENT_AFTER => ServerState::Silent,
             _ if seat.is_full => ServerState::Full,
             _ => ServerState::Answering,
         };
-        if std::mem::replace(&mut self.server, state) != state {
+        if self.server != state {
+            self.server = state;
             self.note(match state {
                 ServerState::Answering => advice::SERVER_BACK.into(),
                 ServerState::Silent => advice::server_silent(seat),

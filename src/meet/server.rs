@@ -31,8 +31,9 @@ pub struct MeetLimits {
     /// Once half of the seats are taken, an address with this many gets no more. Until then it
     /// may have any number, as a whole class may sit behind one address.
     pub seats_for_an_address: usize,
-    /// In bytes a second. Each seat has its own, so that nobody can starve others in its room.
+    /// The bytes a second that are relayed for each seat, so that none can starve the others.
     pub seat_rate: u32,
+    /// The bytes a second that are sent for all the seats of one address.
     pub address_rate: u32,
 }
 
@@ -72,8 +73,15 @@ pub struct MeetServer {
 impl MeetServer {
     /// Outside tests, `cookie_key` must be fresh, secret randomness.
     pub fn new(limits: MeetLimits, cookie_key: [u8; 32]) -> Self {
-        let (rooms, addresses) = Default::default();
-        Self { limits, cookie_key, rooms, addresses, seats: 0, sweep_at: None, refused: 0 }
+        Self {
+            limits,
+            cookie_key,
+            rooms: HashMap::new(),
+            addresses: HashMap::new(),
+            seats: 0,
+            sweep_at: None,
+            refused: 0,
+        }
     }
 
     pub fn seats_taken(&self) -> usize {
@@ -96,7 +104,7 @@ impl MeetServer {
                 )]
             }
             Ok(MeetMessage::Relay { room, cookie, to, payload }) => {
-                Vec::from_iter(self.relay(now, from, (room, cookie), to, payload))
+                Vec::from_iter(self.relay(now, from, room, cookie, to, payload))
             }
             Ok(MeetMessage::Leave { room, token }) => {
                 self.unseat(room, |occupant| occupant.token == token);
@@ -136,7 +144,10 @@ impl MeetServer {
     fn join(&mut self, now: Time, from: SocketAddr, room: u32, token: u64) -> Vec<Transmit> {
         let is_ours = |occupant: &Occupant| (occupant.token, occupant.address) == (token, from);
         let seat = self.rooms.get_mut(&room).and_then(|all| all.iter_mut().find(|o| is_ours(o)));
-        let is_new = seat.map(|occupant| occupant.refreshed_at = now).is_none();
+        let is_new = seat.is_none();
+        if let Some(occupant) = seat {
+            occupant.refreshed_at = now;
+        }
         if self.addresses.get(&Host::from(from)).is_some_and(|used| used.budget.owed(now) > BURST) {
             return Vec::new();
         }
@@ -148,13 +159,13 @@ impl MeetServer {
         let told = occupants.iter().filter(|occupant| is_new || is_ours(occupant));
         let rosters = Vec::from_iter(told.map(|reader| self.roster(now, occupants, reader)));
         let budget = &mut self.addresses.entry(Host::from(from)).or_default().budget;
-        rosters
-            .iter()
-            .for_each(|sent| budget.spend(now, cost(&sent.bytes, self.limits.address_rate)));
+        for sent in &rosters {
+            budget.spend(now, cost(&sent.bytes, self.limits.address_rate));
+        }
         rosters
     }
 
-    /// Tells whether there was a seat.
+    /// Gives the player a seat. Returns false if there is none.
     fn seat(&mut self, now: Time, address: SocketAddr, room: u32, token: u64) -> bool {
         // The same player at a new address, or a new run at the same address, takes the old seat.
         self.unseat(room, |occupant| occupant.token == token || occupant.address == address);
@@ -173,9 +184,15 @@ impl MeetServer {
         if is_full(self) || is_over_share || self.seats >= self.limits.seats {
             return false;
         }
-        let (id, budget) = (PlayerId::of(token), Bucket::default());
+        let id = PlayerId::of(token);
         let occupants = self.rooms.entry(room).or_insert_with(|| Vec::with_capacity(2));
-        occupants.push(Occupant { token, id, address, refreshed_at: now, budget });
+        occupants.push(Occupant {
+            token,
+            id,
+            address,
+            refreshed_at: now,
+            budget: Bucket::default(),
+        });
         self.addresses.entry(Host::from(address)).or_default().seats += 1;
         self.seats += 1;
         self.sweep_at.get_or_insert(now + SWEEP_EVERY);
@@ -204,7 +221,8 @@ impl MeetServer {
         &mut self,
         now: Time,
         from: SocketAddr,
-        (room, cookie): (u32, u64),
+        room: u32,
+        cookie: u64,
         to: PlayerId,
         payload: &[u8],
     ) -> Option<Transmit> {

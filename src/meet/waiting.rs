@@ -8,7 +8,7 @@ use crate::link::Reason;
 use crate::{Time, earliest};
 
 const ADVISE_AFTER: Duration = Duration::from_secs(5);
-/// A new code has yet to be passed on, which takes a while.
+/// The side that made the code is advised later: the code has yet to be passed on.
 const ADVISE_AFTER_NEW_CODE: Duration = Duration::from_secs(10);
 /// After a refusal the two links go on this long, so that both sides learn of it.
 pub(super) const REFUSAL_LINGER: Duration = Duration::from_millis(1500);
@@ -22,7 +22,7 @@ pub struct GiveUp {
     pub detail: String,
 }
 
-/// Lasts while the link has no peer.
+/// The timers that run while the link has no peer.
 #[derive(Debug, Clone)]
 pub(super) struct Waiting {
     advise_at: Option<Time>,
@@ -47,7 +47,8 @@ impl Waiting {
         Self { advise_at: None, may_be_refused: false, ..Self::new(now, config) }
     }
 
-    /// Is its refusal a reason to leave? With wrong words, only the later of the two leaves.
+    /// Returns true if this player's refusal makes us leave. Of two players with different words,
+    /// only the later leaves.
     pub fn yields_to(&self, partner: &Partner) -> bool {
         let is_busy = matches!(partner.refusal, Some((Reason::Busy, _)));
         self.may_be_refused && (is_busy || partner.came_first())
@@ -62,7 +63,7 @@ impl Waiting {
         Some((at + if has_hope { WAIT_FOR_OTHERS } else { REFUSAL_LINGER }, why))
     }
 
-    /// True once.
+    /// Returns true once, when the user has waited long enough to need advice.
     pub fn is_advice_due(&mut self, now: Time) -> bool {
         self.advise_at.take_if(|&mut at| now >= at).is_some()
     }

@@ -87,7 +87,9 @@ impl RouteProbe {
         bytes.extend(self.waited_ms.to_be_bytes());
         bytes.extend([self.challenge, self.echo].into_iter().flat_map(u64::to_be_bytes));
         bytes.push(self.addresses.len() as u8);
-        self.addresses.iter().for_each(|&address| write_address(bytes, address));
+        for &address in &self.addresses {
+            write_address(bytes, address);
+        }
     }
 
     fn decode(reader: &mut Reader) -> Result<Self, Malformed> {
@@ -105,7 +107,7 @@ impl RouteProbe {
 }
 
 impl<'a> MeetMessage<'a> {
-    /// Only the two ends of the connection that had `key` can make this.
+    /// The notice that `receiver` has lost its place. Only the two holders of `key` can make it.
     pub fn replaced(key: &[u8; 32], receiver: PlayerId) -> Self {
         let input = [&b"replaced"[..], &receiver.0.to_be_bytes()].concat();
         Self::Replaced { tag: u128::from_be_bytes(keyed_hash(key, &input)) }
@@ -184,8 +186,9 @@ impl<'a> MeetMessage<'a> {
             9 => Self::Probe(RouteProbe::decode(reader)?),
             10 => {
                 let knock = Self::Knock { room: reader.u32()?, challenge: reader.u64()? };
-                // The padding keeps the answer shorter than the question.
-                reader.u64().map(|_| knock)?
+                // The padding keeps the answer shorter than the knock.
+                reader.u64()?;
+                knock
             }
             11 => Self::Here { id: PlayerId(reader.u64()?), echo: reader.u64()? },
             12 => Self::Replaced { tag: u128::from_be_bytes(reader.array()?) },
@@ -222,7 +225,7 @@ pub fn describe(bytes: &[u8]) -> String {
     format!("{direction}{content}")
 }
 
-/// Could this be one machine's address? Nothing is ever sent to any other kind.
+/// Returns true if this could be one machine's address. Nothing is sent to any other kind.
 pub(super) fn is_unicast(address: SocketAddr) -> bool {
     let ip = address.ip().to_canonical();
     address.port() != 0 && !ip.is_unspecified() && !ip.is_multicast() && ip != Ipv4Addr::BROADCAST

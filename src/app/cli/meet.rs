@@ -84,9 +84,10 @@ impl MeetOptions {
             (false, None) => Scope::Lan,
         };
         let made_the_code = self.code.is_empty();
-        let code = match made_the_code {
-            true => Code::random(&mut rand::rng(), scope),
-            false => plain_forms(&self.code.join(" ")).parse().map_err(Failure::usage)?,
+        let code = if made_the_code {
+            Code::random(&mut rand::rng(), scope)
+        } else {
+            plain_forms(&self.code.join(" ")).parse().map_err(Failure::usage)?
         };
         let stays_on_machine = bind.is_some_and(|ip| ip.is_loopback());
         refuse_if(
@@ -152,9 +153,10 @@ impl Plan {
         let near = if self.stays_on_machine { "on this machine" } else { "on this network" };
         let server = self.via.as_ref().map(|via| format!(" and through {}", escape(&via.host)));
         let looking = format!("Looking for {whom} {near}{}", server.unwrap_or_default());
-        match self.code.uses_internet {
-            true => format!("{looking} and on the internet.\n{WHAT_IS_PUBLISHED}"),
-            false => format!("{looking}."),
+        if self.code.uses_internet {
+            format!("{looking} and on the internet.\n{WHAT_IS_PUBLISHED}")
+        } else {
+            format!("{looking}.")
         }
     }
 }
@@ -191,9 +193,10 @@ pub fn play(args: &MeetArgs) -> Result<Exit, Failure> {
 
 fn greeting(plan: &Plan, command: &str, is_kept: bool) -> String {
     let looking = plan.looking_for("the other player");
-    let promise = match is_kept {
-        true => "The game is saved as you play. If this terminal closes, t3 resume brings it back.",
-        false => "After a crash, the same code brings the game back, from any address.",
+    let promise = if is_kept {
+        "The game is saved as you play. If this terminal closes, t3 resume brings it back."
+    } else {
+        "After a crash, the same code brings the game back, from any address."
     };
     match plan.origin {
         Origin::Made => format!("{}{command}\n{promise}\n{looking}", hint::lead(false)),

@@ -20,7 +20,7 @@ pub(super) const NO_PORT: u16 = 1;
 
 /// When each knock leaves, in milliseconds after the first. An address gets no more than these.
 const KNOCKS: [u64; 12] = [0, 250, 750, 1500, 3000, 5000, 8000, 12000, 65000, 66000, 68000, 72000];
-/// A knock that came too early leaves a record in a Linux router, which spoils the way for 30 s.
+/// A knock that came too early leaves a record in a Linux router, which blocks the path for 30 s.
 /// So after this many, nothing at all is sent until both routers have forgotten.
 const FIRST_ROUND: usize = 8;
 const REST: Duration = Duration::from_secs(42);
@@ -93,7 +93,7 @@ impl Candidate {
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Candidates {
-    /// None is ever dropped, as it could then come back for more knocks.
+    /// No address is dropped for its silence, as it could then come back for more knocks.
     pub list: Vec<Candidate>,
     /// From the latest lookup.
     support: BTreeMap<SocketAddr, Support>,
@@ -105,7 +105,7 @@ impl Candidates {
         self.support.clear();
     }
 
-    /// For an address that has turned out to be our own.
+    /// Drops an address that has turned out to be our own.
     pub fn forget(&mut self, address: SocketAddr) {
         self.support.remove(&address);
         self.list.retain(|candidate| candidate.address != address);
@@ -165,7 +165,9 @@ impl Candidates {
 
     /// The next address towards which our router should be opened.
     pub fn poll_open(&mut self, now: Time, rng: &mut impl Rng) -> Option<SocketAddr> {
-        (0..self.queues.len()).for_each(|index| self.admit(now, index, rng));
+        for index in 0..self.queues.len() {
+            self.admit(now, index, rng);
+        }
         let due = self.list.iter_mut().find(|it| it.open_at().is_some_and(|at| now >= at))?;
         due.open_at = now + if due.open_at == due.since { OPEN_AGAIN_AFTER } else { OPEN_GAP };
         Some(due.address)
@@ -183,10 +185,12 @@ impl Candidates {
         Some((due.address, due.challenge))
     }
 
-    /// Tells whether this is the first answer to our knocks at that address.
+    /// Returns true if this is the first answer to our knocks at that address.
     pub fn on_answer(&mut self, from: SocketAddr, echo: u64) -> bool {
         let asked = self.list.iter_mut().find(|it| (it.address, it.challenge) == (from, echo));
-        asked.is_some_and(|it| !std::mem::replace(&mut it.has_answered, true))
+        let Some(candidate) = asked.filter(|it| !it.has_answered) else { return false };
+        candidate.has_answered = true;
+        true
     }
 
     pub fn poll_timeout(&self, knocks_from: Option<Time>) -> Option<Time> {
@@ -195,7 +199,7 @@ impl Candidates {
     }
 }
 
-/// On the DHT's word, nothing is sent to this machine or to any network behind a router.
+/// Returns true for an IPv4 address on the internet. The DHT's word makes us send to no other.
 pub(in crate::meet) fn is_public(address: SocketAddr) -> bool {
     let SocketAddr::V4(v4) = address else { return false };
     let is_reserved = matches!(v4.ip().octets(), [0 | 240.., ..]);

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use step::Step;
 
 use super::wire::MeetMessage;
-use super::{Errand, News};
+use super::{News, Request};
 use crate::link::Transmit;
 use crate::{Time, earliest};
 
@@ -79,10 +79,11 @@ impl Internet {
     }
 
     pub fn forwarded(&self) -> Option<SocketAddr> {
-        if let Router::Forwards(address) = self.router { Some(address) } else { None }
+        let Router::Forwards(address) = self.router else { return None };
+        Some(address)
     }
 
-    /// Tells once that our public address has changed.
+    /// Returns true, once, when our public address has changed.
     pub fn take_move(&mut self) -> bool {
         let Some(search) = &mut self.search else { return false };
         let Some(seen) = search.public.seen else { return false };
@@ -99,7 +100,7 @@ impl Internet {
                 let declined = Router::Declined { ask_at: now + ASK_ROUTER_GAP };
                 self.router = address.map_or(declined, Router::Forwards);
             }
-            (News::Way(_, obstacle), Some(search)) => search.obstacle = obstacle,
+            (News::Obstacle(_, obstacle), Some(search)) => search.obstacle = obstacle,
             (News::Listed(addresses), Some(search)) => search.on_listed(now, addresses),
             (News::LookedUp { nodes }, Some(search)) => search.on_looked_up(now, nodes),
             (News::Announced { is_stored }, Some(search)) => search.on_announced(now, is_stored),
@@ -107,15 +108,17 @@ impl Internet {
         }
     }
 
-    /// Tells whether the datagram answers a ping of ours.
+    /// Returns true if the datagram answers a ping of ours.
     pub fn handle_pong(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) -> bool {
         let Some(search) = &mut self.search else { return false };
         let is_pong = search.public.handle_pong(now, from, bytes);
-        search.obstacle.take_if(|_| is_pong);
+        if is_pong {
+            search.obstacle = None;
+        }
         is_pong
     }
 
-    /// Tells whether a player at a listed address has just answered our knock.
+    /// Returns true if a player at a listed address has just answered our knock.
     pub fn handle_answer(&mut self, from: SocketAddr, echo: u64) -> bool {
         self.search.as_mut().is_some_and(|search| search.candidates.on_answer(from, echo))
     }
@@ -128,12 +131,12 @@ impl Internet {
         })
     }
 
-    pub fn poll_errand(&mut self, now: Time, rng: &mut impl Rng) -> Option<Errand> {
+    pub fn poll_request(&mut self, now: Time, rng: &mut impl Rng) -> Option<Request> {
         if self.ask_router_at().is_some_and(|at| now >= at) {
             self.router = Router::AskedAgain;
-            return Some(Errand::AskRouter);
+            return Some(Request::AskRouter);
         }
-        self.search.as_mut()?.poll_errand(now, self.router, rng)
+        self.search.as_mut()?.poll_request(now, self.router, rng)
     }
 
     fn ask_router_at(&self) -> Option<Time> {

@@ -55,15 +55,15 @@ pub(super) struct PublicAddress {
     pings: Vec<Ping>,
     /// The nodes of earlier rounds, latest last. The router may still have an old port for these.
     asked_before: Vec<SocketAddr>,
-    /// When the first of those pings left.
-    asking_since: Option<Time>,
+    /// When the first ping of this round left.
+    unanswered_since: Option<Time>,
     ask_from: Time,
     pace: Bucket,
 }
 
 impl PublicAddress {
     pub fn unanswered_for(&self, now: Time) -> Duration {
-        self.asking_since.map_or(Duration::ZERO, |since| now.saturating_sub(since))
+        self.unanswered_since.map_or(Duration::ZERO, |since| now.saturating_sub(since))
     }
 
     pub fn poll_timeout(&self) -> Option<Time> {
@@ -75,7 +75,7 @@ impl PublicAddress {
         self.judge(now);
         self.poll_timeout().filter(|&at| now >= at)?;
         self.pace.spend(now, PING_GAP);
-        self.asking_since.get_or_insert(now);
+        self.unanswered_since.get_or_insert(now);
         let is_new = |node: &&SocketAddr| self.pings.iter().all(|ping| ping.node != **node);
         let mut nodes = Vec::from_iter(self.nodes.iter().filter(is_new).copied());
         nodes.shuffle(rng);
@@ -97,7 +97,7 @@ impl PublicAddress {
         self.pings.last().map(Ping::encode)
     }
 
-    /// Tells whether the datagram answers one of our pings.
+    /// Returns true if the datagram answers one of our pings.
     pub fn handle_pong(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) -> bool {
         let Some(ping) = self.pings.iter_mut().find(|ping| ping.node == from) else { return false };
         let Some(address) = ping.read_answer(bytes) else { return false };
@@ -127,7 +127,7 @@ impl PublicAddress {
         self.second_port = answers.iter().find(is_second).copied().filter(|_| is_steady);
         self.asked_before.extend(self.pings.drain(..).map(|ping| ping.node));
         self.asked_before.drain(..self.asked_before.len().saturating_sub(MAX_ASKED));
-        self.asking_since = None;
+        self.unanswered_since = None;
         self.ask_from = now + REFRESH;
     }
 }

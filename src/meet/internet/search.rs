@@ -9,7 +9,7 @@ use super::Router;
 use super::candidates::{Candidate, Candidates, NO_PORT};
 use super::public_address::{PublicAddress, Seen};
 use super::step::Step;
-use crate::meet::{Errand, Obstacle, Party};
+use crate::meet::{Obstacle, Party, Request};
 use crate::util::limits::Bucket;
 use crate::{Time, earliest};
 
@@ -22,8 +22,8 @@ const SLOW_LOOKUP_GAP: Duration = Duration::from_secs(15);
 const ANNOUNCE_GAP: Duration = Duration::from_secs(20);
 /// Added to the time that the other side should need to see our listing.
 const MARGIN: Duration = Duration::from_secs(1);
-const CHECK_WAY_AFTER: Duration = Duration::from_millis(1500);
-const CHECK_WAY_GAP: Duration = Duration::from_secs(10);
+const CHECK_ROUTE_AFTER: Duration = Duration::from_millis(1500);
+const CHECK_ROUTE_GAP: Duration = Duration::from_secs(10);
 /// A step that has had no result for this long is explained to the user.
 const EXPLAIN_AFTER: Duration = Duration::from_secs(7);
 const MAX_OWN: usize = 16;
@@ -58,7 +58,7 @@ pub(super) struct Search {
     refused_since: Option<Time>,
     /// What we have asked the DHT to list, which is not worth a knock.
     own: Vec<SocketAddr>,
-    way_checks: Bucket,
+    route_checks: Bucket,
 }
 
 impl Search {
@@ -75,11 +75,11 @@ impl Search {
             listing: None,
             refused_since: None,
             own: Vec::new(),
-            way_checks: Bucket::default(),
+            route_checks: Bucket::default(),
         }
     }
 
-    /// Our address has changed, so every way has to be opened anew.
+    /// Our address has changed, so our routers have to be opened anew for each candidate.
     pub fn start_over(&mut self) {
         self.candidates = Candidates::default();
         self.listing = None;
@@ -94,9 +94,9 @@ impl Search {
         self.task = Task::Idle;
         self.lookup_took = now.saturating_sub(self.last_lookup.unwrap_or(now));
         self.may_announce = true;
-        if !nodes.is_empty() {
-            // The name and the route were missing, if there were no nodes before.
-            self.obstacle.take_if(|_| self.public.nodes.is_empty());
+        if self.public.nodes.is_empty() && !nodes.is_empty() {
+            // Whatever left the last lookup with no nodes, a missing name or route, has passed.
+            self.obstacle = None;
         }
         self.public.nodes = nodes;
     }
@@ -123,6 +123,8 @@ impl Search {
         }
     }
 
+    /// When we may begin to knock.
+    ///
     /// A knock must not reach the other router before the other player has opened it. That player
     /// opens it on seeing our listing: either before it lists itself, or in its next lookup.
     pub fn knocks_from(&self) -> Option<Time> {
@@ -146,14 +148,19 @@ impl Search {
         matches!(self.task, Task::Idle).then_some(next)
     }
 
-    pub fn poll_errand(&mut self, now: Time, router: Router, rng: &mut impl Rng) -> Option<Errand> {
+    pub fn poll_request(
+        &mut self,
+        now: Time,
+        router: Router,
+        rng: &mut impl Rng,
+    ) -> Option<Request> {
         if let Some(address) = self.candidates.poll_open(now, rng) {
-            return Some(Errand::Open(address));
+            return Some(Request::Open(address));
         }
-        if self.public.unanswered_for(now) >= CHECK_WAY_AFTER
-            && self.way_checks.take_one(now, CHECK_WAY_GAP)
+        if self.public.unanswered_for(now) >= CHECK_ROUTE_AFTER
+            && self.route_checks.take_one(now, CHECK_ROUTE_GAP)
         {
-            return Some(Errand::CheckWay(Party::Dht, self.public.nodes.clone()));
+            return Some(Request::CheckRoute(Party::Dht, self.public.nodes.clone()));
         }
         let lookup_at = self.lookup_at(router)?;
         let is_listed = |address| {
@@ -168,14 +175,15 @@ impl Search {
             self.own.truncate(MAX_OWN);
             self.candidates.forget(address);
             self.task = Task::Announcing(address);
-            return Some(Errand::Announce(address.port()));
+            return Some(Request::Announce(address.port()));
         }
-        (now >= lookup_at).then(|| {
-            self.task = Task::LookingUp;
-            self.last_lookup = Some(now);
-            self.candidates.begin_lookup();
-            Errand::LookUp
-        })
+        if now < lookup_at {
+            return None;
+        }
+        self.task = Task::LookingUp;
+        self.last_lookup = Some(now);
+        self.candidates.begin_lookup();
+        Some(Request::LookUp)
     }
 
     /// The steps that have been reached, in order.
@@ -187,7 +195,8 @@ impl Search {
             .flatten()
     }
 
-    /// The newest first, as the others are likelier to be from earlier runs.
+    /// The candidates that are likely to be players. The newest come first, as the others may be
+    /// from earlier runs.
     fn likely(&self) -> impl Iterator<Item = &Candidate> {
         self.candidates.list.iter().rev().filter(|candidate| candidate.is_likely)
     }

@@ -7,9 +7,9 @@ use mainline::async_dht::AsyncDht;
 use mainline::{DEFAULT_BOOTSTRAP_NODES, Dht, Id, Node};
 
 use super::names::{HostAndPort, find_entry_points};
-use super::worker::Desk;
+use super::worker::Channels;
 use crate::meet::internet::{info_hash, is_public};
-use crate::meet::{Errand, News, Obstacle, Party};
+use crate::meet::{News, Obstacle, Party, Request};
 
 /// The crate panics if it has to announce to more, and the DHT's nodes decide how many there are.
 const MOST_CLOSEST_NODES: usize = 255;
@@ -61,24 +61,24 @@ impl Client {
     }
 }
 
-pub(super) fn run(desk: &Desk, room: u32, hosts: &[HostAndPort], ip: Ipv4Addr) {
+pub(super) fn run(channels: &Channels, room: u32, hosts: &[HostAndPort], ip: Ipv4Addr) {
     let key = Id::from(info_hash(room));
     let mut client = Err(Obstacle::NoName);
-    for errand in &desk.errands {
+    for request in &channels.requests {
         client = client.or_else(|_| Client::new(hosts, ip));
-        let news = match (errand, &mut client) {
-            (Errand::Announce(port), client) => News::Announced {
+        let news = match (request, &mut client) {
+            (Request::Announce(port), client) => News::Announced {
                 is_stored: client.as_ref().is_ok_and(|it| it.announce(key, port)),
             },
             (_, Ok(client)) => {
-                News::LookedUp { nodes: client.look_up(key, |news| desk.report(news)) }
+                News::LookedUp { nodes: client.look_up(key, |news| channels.report(news)) }
             }
             (_, Err(obstacle)) => {
-                desk.report(News::Way(Party::Dht, Some(*obstacle)));
+                channels.report(News::Obstacle(Party::Dht, Some(*obstacle)));
                 News::LookedUp { nodes: Vec::new() }
             }
         };
-        desk.report(news);
+        channels.report(news);
     }
 }
 

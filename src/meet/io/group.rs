@@ -33,7 +33,8 @@ pub(super) struct Attachment {
 }
 
 impl Attachment {
-    /// A listing may name any address, so it could aim our probes at a stranger far away.
+    /// Returns true if we may probe an `ip` that `sender` has listed. A listing could otherwise
+    /// aim our probes at a stranger far away.
     fn may_probe(&self, ip: IpAddr, sender: IpAddr) -> bool {
         match Reach::of(ip) {
             // Another machine's loopback address would lead back to ours.
@@ -55,7 +56,7 @@ pub(super) fn multicast_group(source: &OwnAddress) -> SocketAddr {
     }
 }
 
-/// A network of one or two addresses has none.
+/// The network's IPv4 broadcast address. A network of one or two addresses has none.
 pub(super) fn broadcast_group(source: &OwnAddress) -> Option<SocketAddr> {
     let IpAddr::V4(ip) = source.ip else { return None };
     let hosts = u32::MAX.checked_shr(source.prefix.into()).filter(|&hosts| hosts > 1)?;
@@ -74,7 +75,7 @@ impl GroupSocket {
         Ok(Self { attachment, socket, search })
     }
 
-    /// Reads a bounded amount, and tells whether there may be more.
+    /// Reads a bounded amount, and returns true if there may be more.
     pub fn receive(
         &mut self,
         now: Time,
@@ -117,9 +118,11 @@ impl GroupSocket {
         outcome
     }
 
-    /// Without the goodbye, the records expire by themselves.
+    /// Withdraws our records. If that is lost, they expire by themselves.
     pub fn say_goodbye(&self) {
-        self.search.goodbye().map(|packet| self.socket.send_to(&packet, self.attachment.group));
+        if let Some(packet) = self.search.goodbye() {
+            self.socket.send_to(&packet, self.attachment.group).ok();
+        }
     }
 }
 

@@ -17,7 +17,7 @@ const MAX_PACKET: usize = 9000;
 const MAX_SOCKETS: usize = 48;
 /// While we are looking, the machine's addresses are read again this often.
 const SCAN_EVERY: Duration = Duration::from_secs(1);
-/// By now our own announcement has had three chances to come back.
+/// Multicast counts as blocked if none of our first three announcements is back after this long.
 const CHECK_AFTER: Duration = Duration::from_millis(3500);
 
 #[derive(Debug, Clone, Copy)]
@@ -66,7 +66,7 @@ impl Lan {
         }
     }
 
-    /// Reads a bounded amount, and tells whether there may be more.
+    /// Reads a bounded amount, and returns true if there may be more.
     pub fn receive(
         &mut self,
         now: Time,
@@ -99,7 +99,7 @@ impl Lan {
         earliest(searches.chain([self.scan_at, check_at]))
     }
 
-    /// Tells once why players on this network may not be found, if there is a reason.
+    /// Returns, once, why players on this network may not be found, if there is a reason.
     pub fn poll_trouble(&mut self, now: Time) -> Option<String> {
         match self.check {
             Check::NotBegun => self.check = Check::At(now + CHECK_AFTER),
@@ -130,15 +130,14 @@ impl Lan {
         }
         let error = self.multicast_error.as_ref().map(io::Error::to_string);
         let cause = error.unwrap_or("our own announcement does not come back".into());
-        Some(match groups.is_empty() {
-            false => {
-                format!("Multicast is blocked here ({cause}), so t3 looks by broadcast alone.")
-            }
-            true => format!(
+        Some(if !groups.is_empty() {
+            format!("Multicast is blocked here ({cause}), so t3 looks by broadcast alone.")
+        } else {
+            format!(
                 "Multicast is blocked here ({cause}), so peers on this network may not be found.\n\
                  Let UDP port 5353 or {BROADCAST_PORT} through the firewall, or use --via SERVER on \
                  both sides."
-            ),
+            )
         })
     }
 
@@ -185,7 +184,7 @@ fn note_error(last: &mut Option<io::Error>, group: SocketAddr, error: io::Error)
     }
 }
 
-/// One for each group on each interface that has an address of the game's socket.
+/// One attachment for each group on each interface that has an address of the game's socket.
 fn attachments(all: &[OwnAddress], served: &[OwnAddress]) -> Vec<Attachment> {
     let mut attachments: Vec<Attachment> = Vec::new();
     // The loopback interface has no IPv6 multicast. It may have other addresses than 127.0.0.1,

@@ -20,7 +20,7 @@ pub use names::{HostAndPort, find_server};
 use router::Router;
 use worker::Worker;
 
-use super::{Errand, Meeting, News, Obstacle, Party};
+use super::{Meeting, News, Obstacle, Party, Request};
 use crate::Time;
 use crate::link::socket::address::Reach;
 use crate::link::socket::udp::Udp;
@@ -28,7 +28,7 @@ use crate::link::socket::udp::Udp;
 /// Passes our own router, and dies at the next. A larger one could reach a neighbour's router.
 const OPENING_TTL: u32 = 2;
 
-/// Whom the user has named.
+/// The hosts through which a meeting looks for the other player.
 #[derive(Debug, Clone, Default)]
 pub struct Hosts {
     pub via: Option<HostAndPort>,
@@ -62,8 +62,8 @@ impl MeetIo {
         hosts: Hosts,
     ) -> io::Result<Self> {
         let find = |server| {
-            Worker::start("via", &waker, move |desk| {
-                names::keep_finding_server(&desk, &server, local)
+            Worker::start("via", &waker, move |channels| {
+                names::keep_finding_server(&channels, &server, local)
             })
         };
         Ok(Self {
@@ -78,7 +78,7 @@ impl MeetIo {
         })
     }
 
-    /// Reads a bounded amount, and tells whether there may be more.
+    /// Reads a bounded amount, and returns true if there may be more.
     pub fn receive(&mut self, now: Time, meeting: &mut Meeting) -> bool {
         let router = self.router.as_ref().map(|router| &router.worker);
         let mut has_more = false;
@@ -92,7 +92,7 @@ impl MeetIo {
         self.lan.receive(now, |id, addresses| meeting.add_addresses(now, id, addresses)) | has_more
     }
 
-    /// Announces us, and does the meeting's errands. Some of those need the game's `socket`.
+    /// Announces us, and carries out the meeting's requests. Some of those need the game's `socket`.
     pub fn transmit(&mut self, now: Time, meeting: &mut Meeting, socket: &mut Udp) {
         self.lan.transmit(now, meeting.is_looking(now));
         let own = self.lan.reachable_at.iter().filter(|own| Reach::of(own.ip) < Reach::Link);
@@ -105,9 +105,9 @@ impl MeetIo {
         } else {
             self.dht = None;
         }
-        while let Some(errand) = meeting.poll_errand(now) {
-            log::debug!("{errand:?}");
-            for news in self.run(errand, meeting.config.room, socket) {
+        while let Some(request) = meeting.poll_request(now) {
+            log::debug!("{request:?}");
+            for news in self.run(request, meeting.config.room, socket) {
                 meeting.handle_news(now, news);
             }
         }
@@ -117,41 +117,41 @@ impl MeetIo {
         self.lan.poll_timeout()
     }
 
-    /// Returns what can be said of the errand at once.
-    fn run(&mut self, errand: Errand, room: u32, socket: &mut Udp) -> Vec<News> {
-        match errand {
-            Errand::Open(address) => {
+    /// Returns what can be said of the request at once.
+    fn run(&mut self, request: Request, room: u32, socket: &mut Udp) -> Vec<News> {
+        match request {
+            Request::Open(address) => {
                 socket.send_with_ttl(address, &[], OPENING_TTL).ok();
                 Vec::new()
             }
-            Errand::CheckWay(party, addresses) => {
-                vec![News::Way(party, obstacle_towards(&addresses, socket))]
+            Request::CheckRoute(party, addresses) => {
+                vec![News::Obstacle(party, obstacle_towards(&addresses, socket))]
             }
-            Errand::AskRouter => {
+            Request::AskRouter => {
                 self.router.iter().for_each(Router::ask_again);
                 Vec::new()
             }
-            Errand::LookUp if self.own_ipv4().is_empty() => {
+            Request::LookUp if self.own_ipv4().is_empty() => {
                 self.dht = None;
-                let no_route = News::Way(Party::Dht, Some(Obstacle::NoRoute));
+                let no_route = News::Obstacle(Party::Dht, Some(Obstacle::NoRoute));
                 vec![no_route, News::LookedUp { nodes: Vec::new() }]
             }
-            Errand::LookUp | Errand::Announce(_) => match self.ask_dht(errand, room) {
+            Request::LookUp | Request::Announce(_) => match self.ask_dht(request, room) {
                 Ok(()) => Vec::new(),
                 Err(why) => vec![News::Warning(format!("Cannot ask the DHT: {why}."))],
             },
         }
     }
 
-    fn ask_dht(&mut self, errand: Errand, room: u32) -> io::Result<()> {
+    fn ask_dht(&mut self, request: Request, room: u32) -> io::Result<()> {
         let (hosts, ip) = (self.entry_points.clone(), self.bound_ipv4());
         let worker = match self.dht.take() {
             Some(worker) => worker,
-            None => {
-                Worker::start("dht", &self.waker, move |desk| dht::run(&desk, room, &hosts, ip))?
-            }
+            None => Worker::start("dht", &self.waker, move |channels| {
+                dht::run(&channels, room, &hosts, ip)
+            })?,
         };
-        self.dht.insert(worker).errands.try_send(errand).map_err(io::Error::other)
+        self.dht.insert(worker).requests.try_send(request).map_err(io::Error::other)
     }
 
     fn ask_router(&mut self, now: Time, meeting: &mut Meeting) {
@@ -181,7 +181,9 @@ impl MeetIo {
 
 impl Drop for MeetIo {
     fn drop(&mut self) {
-        self.router.take().into_iter().for_each(Router::finish);
+        if let Some(router) = self.router.take() {
+            router.finish();
+        }
     }
 }
 

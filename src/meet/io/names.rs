@@ -4,7 +4,7 @@ use std::net::{Ipv6Addr, SocketAddr};
 use std::sync::mpsc::sync_channel;
 use std::time::Duration;
 
-use super::worker::Desk;
+use super::worker::Channels;
 use crate::link::socket::address::{AddressError, resolve};
 use crate::meet::News;
 
@@ -41,17 +41,20 @@ pub fn find_server(
     Ok(found)
 }
 
-/// Tries until the name is found, as the network may yet come up.
-pub(super) fn keep_finding_server(desk: &Desk, server: &HostAndPort, local: SocketAddr) {
+/// Looks the server's name up until it is found, as the network may yet come up.
+pub(super) fn keep_finding_server(channels: &Channels, server: &HostAndPort, local: SocketAddr) {
     for attempt in 0_u64.. {
         match find_server(server, local) {
-            Ok(servers) => return desk.report(News::Servers(servers)),
-            Err(why) if attempt == 0 => desk.report(News::Warning(format!(
+            Ok(servers) => {
+                channels.report(News::Servers(servers));
+                return;
+            }
+            Err(why) if attempt == 0 => channels.report(News::Warning(format!(
                 "Going on without the server of --via or T3_VIA: {why}."
             ))),
             Err(_) => {}
         }
-        if !desk.rest(RETRY_GAP) {
+        if !channels.sleep(RETRY_GAP) {
             return;
         }
     }

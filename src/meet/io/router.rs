@@ -11,10 +11,10 @@ use igd_next::PortMappingProtocol::UDP;
 use igd_next::{Gateway, SearchOptions};
 use mio::Waker;
 
-use super::worker::{Desk, Worker};
+use super::worker::{Channels, Worker};
 use crate::link::socket::address::own_towards;
 use crate::meet::internet::is_public;
-use crate::meet::{Errand, News};
+use crate::meet::{News, Request};
 
 /// If the program is killed, the router drops the port after this long.
 const LEASE_SECONDS: u32 = 120;
@@ -36,13 +36,15 @@ impl Router {
     pub fn start(waker: &Arc<Waker>, ip: Ipv4Addr, port: u16) -> io::Result<Self> {
         let may_hold_a_port = Arc::new(AtomicBool::new(false));
         let flag = may_hold_a_port.clone();
-        let worker = Worker::start("router", waker, move |desk| {
-            for times in once(FIRST_SEARCHES).chain(desk.errands.iter().map(|_| LATER_SEARCHES)) {
+        let worker = Worker::start("router", waker, move |channels| {
+            for times in
+                once(FIRST_SEARCHES).chain(channels.requests.iter().map(|_| LATER_SEARCHES))
+            {
                 let gateway = find_gateway(ip, times);
                 flag.store(gateway.is_some(), Ordering::SeqCst);
-                match gateway.filter(|_| desk.rest(Duration::ZERO)) {
-                    Some(gateway) => hold_port(&desk, &gateway, ip, port),
-                    None => desk.report(News::Forwarded(None)),
+                match gateway.filter(|_| channels.sleep(Duration::ZERO)) {
+                    Some(gateway) => hold_port(&channels, &gateway, ip, port),
+                    None => channels.report(News::Forwarded(None)),
                 }
                 flag.store(false, Ordering::SeqCst);
             }
@@ -51,13 +53,13 @@ impl Router {
     }
 
     pub fn ask_again(&self) {
-        self.worker.errands.try_send(Errand::AskRouter).ok();
+        self.worker.requests.try_send(Request::AskRouter).ok();
     }
 
     /// Waits a moment for the port to be given back. A mere drop does not wait.
     pub fn finish(self) {
-        let Worker { errands, news } = self.worker;
-        drop(errands);
+        let Worker { requests, news } = self.worker;
+        drop(requests);
         if self.may_hold_a_port.load(Ordering::SeqCst) {
             while news.recv_timeout(GIVE_BACK_WITHIN).is_ok() {}
         }
@@ -75,18 +77,18 @@ fn find_gateway(ip: Ipv4Addr, times: &[Duration]) -> Option<Gateway> {
     })
 }
 
-fn hold_port(desk: &Desk, gateway: &Gateway, ip: Ipv4Addr, port: u16) {
+fn hold_port(channels: &Channels, gateway: &Gateway, ip: Ipv4Addr, port: u16) {
     let own = if ip.is_unspecified() { own_towards(gateway.addr) } else { Some(ip.into()) };
     let Some(local) = own.map(|ip| SocketAddr::new(ip, port)) else {
-        return desk.report(News::Forwarded(None));
+        return channels.report(News::Forwarded(None));
     };
     // Our own port comes first. Most routers send from it too, so the other side sees one address.
     let mut held = None;
     loop {
         let forwarded = forward(gateway, local, held.unwrap_or(port));
         held = forwarded.map(|outer| outer.port()).or(held);
-        desk.report(News::Forwarded(forwarded));
-        if held.is_none() || !desk.rest(RENEW_GAP) {
+        channels.report(News::Forwarded(forwarded));
+        if held.is_none() || !channels.sleep(RENEW_GAP) {
             break;
         }
     }

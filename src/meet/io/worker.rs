@@ -7,20 +7,20 @@ use std::time::Duration;
 
 use mio::Waker;
 
-use crate::meet::{Errand, News};
+use crate::meet::{News, Request};
 
 /// A thread with more news than this waits for the loop.
 const MAX_NEWS: usize = 64;
 
-/// The loop's end. Dropping it tells the thread to stop.
+/// The event loop's handle to a thread. Dropping it tells the thread to stop.
 pub(super) struct Worker {
-    pub errands: SyncSender<Errand>,
+    pub requests: SyncSender<Request>,
     pub news: Receiver<News>,
 }
 
-/// The thread's end.
-pub(super) struct Desk {
-    pub errands: Receiver<Errand>,
+/// A thread's channels from and to the event loop.
+pub(super) struct Channels {
+    pub requests: Receiver<Request>,
     news: SyncSender<News>,
     waker: Arc<Waker>,
 }
@@ -29,25 +29,25 @@ impl Worker {
     pub fn start(
         name: &str,
         waker: &Arc<Waker>,
-        work: impl FnOnce(Desk) + Send + 'static,
+        work: impl FnOnce(Channels) + Send + 'static,
     ) -> io::Result<Self> {
-        let (errand_sender, errands) = sync_channel(1);
+        let (request_sender, requests) = sync_channel(1);
         let (news_sender, news) = sync_channel(MAX_NEWS);
-        let desk = Desk { errands, news: news_sender, waker: waker.clone() };
-        std::thread::Builder::new().name(name.into()).spawn(|| work(desk))?;
-        Ok(Self { errands: errand_sender, news })
+        let channels = Channels { requests, news: news_sender, waker: waker.clone() };
+        std::thread::Builder::new().name(name.into()).spawn(|| work(channels))?;
+        Ok(Self { requests: request_sender, news })
     }
 }
 
-impl Desk {
+impl Channels {
     pub fn report(&self, news: News) {
         if self.news.send(news).is_ok() {
             self.waker.wake().ok();
         }
     }
 
-    /// Waits, and tells whether the loop is still there. Any errand cuts the wait short.
-    pub fn rest(&self, time: Duration) -> bool {
-        self.errands.recv_timeout(time) != Err(RecvTimeoutError::Disconnected)
+    /// Sleeps, but not past a request. Returns false if the event loop has gone.
+    pub fn sleep(&self, time: Duration) -> bool {
+        self.requests.recv_timeout(time) != Err(RecvTimeoutError::Disconnected)
     }
 }

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use t3::Time;
 use t3::link::{Config, Link, Transmit};
 use t3::meet::wire::{MeetMessage, PlayerId};
-use t3::meet::{Errand, MeetConfig, MeetEvent, Meeting, News, Origin};
+use t3::meet::{MeetConfig, MeetEvent, Meeting, News, Origin, Request};
 
 use crate::stepping::Simulation;
 use crate::world::{MILLISECOND, SECOND, address};
@@ -30,7 +30,7 @@ struct Searcher {
     /// The address that the node with this number says it sees.
     sees: fn(u8) -> [u8; 6],
     lookups: u16,
-    errands: Vec<(Time, Errand)>,
+    requests: Vec<(Time, Request)>,
     /// All but the pings.
     sent: Vec<(Time, Transmit)>,
     notes: String,
@@ -55,7 +55,7 @@ impl Searcher {
             lists,
             sees: |_| [203, 0, 113, 1, 16, 0],
             lookups: 0,
-            errands: Vec::new(),
+            requests: Vec::new(),
             sent: Vec::new(),
             notes: String::new(),
         }
@@ -63,16 +63,16 @@ impl Searcher {
 
     fn announced(&self) -> Vec<u16> {
         let port =
-            |(_, it): &(_, _)| if let Errand::Announce(port) = it { Some(*port) } else { None };
-        self.errands.iter().filter_map(port).collect()
+            |(_, it): &(_, _)| if let Request::Announce(port) = it { Some(*port) } else { None };
+        self.requests.iter().filter_map(port).collect()
     }
 
     fn first_sent_to(&self, to: SocketAddr) -> &(Time, Transmit) {
         self.sent.iter().find(|(_, sent)| sent.to == to).unwrap()
     }
 
-    fn run_errand(&mut self, errand: Errand) {
-        if errand == Errand::LookUp {
+    fn run_request(&mut self, request: Request) {
+        if request == Request::LookUp {
             for number in 1..=NODES {
                 self.meeting
                     .handle_news(self.now, News::Listed((self.lists)(number, self.lookups)));
@@ -80,10 +80,10 @@ impl Searcher {
             self.lookups += 1;
             let nodes = (1..=NODES).map(node).collect();
             self.meeting.handle_news(self.now, News::LookedUp { nodes });
-        } else if let Errand::Announce(_) = errand {
+        } else if let Request::Announce(_) = request {
             self.meeting.handle_news(self.now, News::Announced { is_stored: true });
         }
-        self.errands.push((self.now, errand));
+        self.requests.push((self.now, request));
     }
 
     fn send(&mut self, transmit: Transmit) {
@@ -108,8 +108,8 @@ impl Simulation for Searcher {
     fn handle_deadlines(&mut self) {
         loop {
             self.meeting.update(self.now, &mut self.link);
-            if let Some(errand) = self.meeting.poll_errand(self.now) {
-                self.run_errand(errand);
+            if let Some(request) = self.meeting.poll_request(self.now) {
+                self.run_request(request);
             } else if let Some(transmit) = self.meeting.poll_transmit(self.now) {
                 self.send(transmit);
             } else {
@@ -130,7 +130,7 @@ impl Simulation for Searcher {
 fn without_the_option_nothing_is_asked_of_the_dht() {
     let mut searcher = Searcher::new(false, |_, _| vec![friend()]);
     searcher.run_for(60 * SECOND);
-    assert_eq!((searcher.errands.len(), searcher.sent.len()), (0, 0));
+    assert_eq!((searcher.requests.len(), searcher.sent.len()), (0, 0));
     assert!(searcher.notes.contains("make a new code with: t3 meet --internet"));
 }
 
@@ -138,8 +138,9 @@ fn without_the_option_nothing_is_asked_of_the_dht() {
 fn the_router_is_opened_before_we_are_listed_and_the_knock_comes_seconds_later() {
     let mut searcher = Searcher::new(true, |_, _| vec![friend()]);
     searcher.run_for(4 * SECOND);
-    let errands = Vec::from_iter(searcher.errands[..3].iter().map(|(_, errand)| errand.clone()));
-    assert_eq!(errands, [Errand::LookUp, Errand::Open(friend()), Errand::Announce(4096)]);
+    let requests =
+        Vec::from_iter(searcher.requests[..3].iter().map(|(_, request)| request.clone()));
+    assert_eq!(requests, [Request::LookUp, Request::Open(friend()), Request::Announce(4096)]);
     let (at, knock) = searcher.first_sent_to(friend()).clone();
     assert_eq!(at, 3 * SECOND);
     let Ok(MeetMessage::Knock { challenge, .. }) = MeetMessage::decode(&knock.bytes) else {
@@ -214,7 +215,7 @@ fn a_router_that_gave_no_port_is_asked_again_and_its_late_port_is_listed() {
         searcher.meeting.handle_news(searcher.now, News::Forwarded(answer));
     }
     searcher.run_for(15 * SECOND);
-    let asked = searcher.errands.iter().filter(|(_, errand)| *errand == Errand::AskRouter);
+    let asked = searcher.requests.iter().filter(|(_, request)| *request == Request::AskRouter);
     assert_eq!(Vec::from_iter(asked.map(|(at, _)| *at)), [5 * SECOND, 20 * SECOND]);
     assert_eq!(searcher.announced().last(), Some(&7000));
 }

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Errand {
+pub enum Request {
     /// Send a datagram towards this address that passes our own router and goes no further.
     Open(SocketAddr),
-    /// None of these answers. Find out whether this machine can send to any of them.
-    CheckWay(Party, Vec<SocketAddr>),
+    /// Find out whether this machine can send to any of these addresses, none of which answers.
+    CheckRoute(Party, Vec<SocketAddr>),
     /// Ask the DHT who is listed for our room.
     LookUp,
     /// List this port of our public address in the DHT.
@@ -20,22 +20,21 @@ pub enum Errand {
 pub enum News {
     /// What the name of the `--via` server stands for.
     Servers(Vec<SocketAddr>),
-    Way(Party, Option<Obstacle>),
+    /// The outcome of [`Request::CheckRoute`], or of a request that could not be sent.
+    Obstacle(Party, Option<Obstacle>),
     /// The addresses that one node of the DHT lists for our room.
     Listed(Vec<SocketAddr>),
     /// A lookup is over. These nodes are worth asking for our address.
-    LookedUp {
-        nodes: Vec<SocketAddr>,
-    },
-    Announced {
-        is_stored: bool,
-    },
+    LookedUp { nodes: Vec<SocketAddr> },
+    /// An announcement is over.
+    Announced { is_stored: bool },
     /// The public address that the router forwards to our socket, if it does.
     Forwarded(Option<SocketAddr>),
     /// A warning for the user. Already escaped.
     Warning(String),
 }
 
+/// Whom a meeting asks for the other player.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Party {
     Server,
