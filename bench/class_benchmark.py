@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times `t3 check` on one correct lab program, and `t3 grade` on a class's download, twice.
 
-It fails if any student is graded wrongly, or if the two runs differ. It needs gcc.
+Before the second run come ten late uploads and two adjustments. It fails if any student is graded
+wrongly, or if any other cell changes. It needs gcc.
 """
 
 import argparse
@@ -16,8 +17,11 @@ from pathlib import Path
 
 sys.path.extend(str(Path(__file__).resolve().parents[1] / it) for it in ("scripts", "bench/rigs"))
 from lab_bugs import build
-from lab_class import grade, make_class
+from lab_class import make_class, mistakes, run_grader
 from t3run import binary
+
+LATE = 10
+ADJUSTMENTS = {1: -5, 3: -2}
 
 
 @contextmanager
@@ -33,18 +37,29 @@ def main() -> None:
     size, t3 = parser.parse_args().students, os.path.abspath(binary())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        correct, students, wrong = build(folder), make_class(folder, size), []
+        correct = build(folder)
         with timed("t3 check, one correct program"):
             subprocess.run([t3, "check", correct], stdout=subprocess.DEVNULL, check=True)
-        for out in ("first", "second"):
-            with timed(f"t3 grade, a class of {size}, {out} run"):
-                wrong += grade([t3], folder, students, out)
+        students = make_class(folder, size, still_to_come=LATE)
+        with timed(f"t3 grade, the first {len(students)} of a class"):
+            first = run_grader([t3], folder)
+        wrong = mistakes(folder, students, first)
+
+        students = make_class(folder, size)
+        rows = [f"{student},{points},See me\n" for student, points in ADJUSTMENTS.items()]
+        (folder / "adjust.csv").write_text("ID,Points,Comment\n" + "".join(rows))
+        with timed(f"t3 grade, the whole class of {size}"):
+            second = run_grader([t3], folder, "--adjust", "adjust.csv")
+        late = students[-LATE:]
+        wrong += mistakes(folder, late, second)
+        wanted = first | {student.id: second[student.id] for student in late}
+        wanted |= {student: str(100 + points) for student, points in ADJUSTMENTS.items()}
+        wrong += [
+            f"student {each}, the second time" for each in wanted if second[each] != wanted[each]
+        ]
         if wrong:
             sys.exit("graded wrongly: " + ", ".join(wrong))
-        first, second = ((folder / out / "grades.csv").read_bytes() for out in ("first", "second"))
-        if first != second:
-            sys.exit("the two runs gave different grades")
-    print("Every grade is right, and the two runs agree.")
+    print("Every grade is right, and only the late and the adjusted cells changed.")
 
 
 if __name__ == "__main__":

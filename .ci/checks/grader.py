@@ -21,7 +21,7 @@ from junitparser import JUnitXml
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.extend(str(Path(__file__).resolve().parents[2] / it) for it in ("scripts", "bench/rigs"))
 from lab_bugs import BUGS, STYLES, build, results  # noqa: E402
-from lab_class import grade, make_class  # noqa: E402
+from lab_class import make_class, mistakes, run_grader  # noqa: E402
 
 AS_NOBODY = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
 # The limit belongs to the new user namespace, so the machine's own stays as it is.
@@ -70,7 +70,8 @@ def a_class(t3: Path, folder: Path) -> None:
     """One upload of each kind, graded by an ordinary user."""
     folder.mkdir()
     folder.chmod(0o777)
-    wrong = grade([*AS_NOBODY, str(t3)], folder, make_class(folder, 12))
+    students = make_class(folder, 12)
+    wrong = mistakes(folder, students, run_grader([*AS_NOBODY, str(t3)], folder))
     expect(not wrong, "t3 grade grades Canvas's download", wrong)
 
 
@@ -97,6 +98,21 @@ def confinement(t3: Path, folder: Path) -> None:
         is_kept &= "| mine" in said and "| for all" in said and "the key" not in said
         is_told = ("refuses namespaces" in done.stderr) == (prefix == NO_NAMESPACES)
         expect(is_kept and is_told, f"a build is confined {system}", (done, said))
+
+
+def secrets(t3: Path, folder: Path) -> None:
+    """Root's own file, in a folder that submissions may read."""
+    (folder / "in").mkdir(parents=True)
+    (folder / "in/ann.c").write_text('#include "/opt/open"\n#include "/opt/key"\n')
+    fill = "mount -t tmpfs none /opt && echo for all >/opt/open && echo the key >/opt/key"
+    own_opt = ["unshare", "--mount", "sh", "-c", f'{fill} && chmod 600 /opt/key && exec "$@"', "sh"]
+    for number, prefix in enumerate([[], NO_NAMESPACES]):
+        options = ["--build", "cc -o t3 t3.c", "--out", f"out{number}"]
+        done = run(*own_opt, *prefix, t3, "grade", "in", *options, folder=folder)
+        if "needs Landlock" in done.stderr:
+            return print("skipped: this kernel has no Landlock, and t3 said so")
+        said = (folder / f"out{number}/feedback/ann.txt").read_text()
+        expect("for all" in said and "the key" not in said, "root's file stays unread", said)
 
 
 def report_files(t3: Path, folder: Path) -> None:
@@ -138,6 +154,7 @@ def main() -> None:
         report_files(t3, folder)
         a_class(t3, folder / "class")
         confinement(t3, folder / "confined")
+        secrets(t3, folder / "secrets")
         other_systems(t3, correct)
         reference = shlex.join([sys.executable, str(ROOT / "examples/peer.py")])
         passes_all("t3 as a lab program", t3, "check", shlex.join([str(t3), "--compat"]))

@@ -19,7 +19,6 @@ WINNER = 'printf("%c won\\n", mark);'
 BUGS = {
     "no test of argc": Bug("arguments", "if (argc != 3)", "if (false)"),
     "goes on after a failed bind": Bug("port-in-use", 'fail("Cannot open the port")', "{}"),
-    "ports swapped": Bug("accepts", "4096, ACCEPTOR_PORT = 4097", "4097, ACCEPTOR_PORT = 4096"),
     "silent inviter": Bug("invites", 'printf("Invitation sent\\n");', ""),
     "silent acceptor": Bug("accepts", 'printf("Invitation received\\n");', ""),
     "plays with no invitation": Bug("accepts", "if (accepts) {", "if (accepts) {} else if (0) {"),
@@ -43,7 +42,7 @@ BUGS = {
     "takes extra arguments": Bug("arguments", "argc != 3", "argc < 3"),
     "takes any role": Bug("arguments", '!accepts && strcmp(argv[2], "invite") != 0', "false"),
     "hides a failed bind": Bug("port-in-use", 'fail("Cannot open the port")', "exit(1)"),
-    "ports of its own": Bug("invites", "4096, ACCEPTOR_PORT = 4097", "5000, ACCEPTOR_PORT = 5001"),
+    "ports of its own": Bug("accepts", "4096, ACCEPTOR_PORT = 4097", "5000, ACCEPTOR_PORT = 5001"),
     "ignores REMOTE_IP": Bug("invites", "inet_addr(argv[1])", 'inet_addr("127.0.0.1")'),
     "invites twice": Bug("invites", 'send_text("invite");', 'TWICE(send_text("invite"));'),
     "invites in capitals": Bug("invites", 'send_text("invite")', 'send_text("INVITE")'),
@@ -74,6 +73,7 @@ BUGS = {
     "column 3 on the left": Bug("board", "board[i], i % 3", "board[i + 2 - i % 3 * 2], i % 3"),
     "no winner announced": Bug("result", WINNER, 'puts("Game over");'),
     "no draw announced": Bug("result", 'printf("The game was a draw\\n");', ""),
+    "one mark for both": Bug("marks", "board[i], i % 3", "board[i] == '.' ? '.' : 'x', i % 3"),
     "tells the loser it won": Bug("result", WINNER, 'puts("You won!");'),
     "names the loser": Bug("result", WINNER, "printf(\"%c won\\n\", 'x' + 'o' - mark);"),
     "a win on move nine is a draw": Bug(
@@ -94,6 +94,9 @@ RECEIVE = "recv(listener, text, 99, 0);"
 
 # Correct programs that meet a requirement in an unusual way: each text, and what replaces it.
 STYLES = {
+    "has the ports the other way round": {
+        "4096, ACCEPTOR_PORT = 4097": "4097, ACCEPTOR_PORT = 4096"
+    },
     "calls a draw early": {"if (has_won(mark))": DEAD_DRAW},
     "calls a draw early and lingers": {"if (has_won(mark))": DEAD_DRAW, DRAW: DRAW + "sleep(1);"},
     "calls a draw early and asks": {"if (has_won(mark))": DEAD_DRAW, DRAW: DRAW + AGAIN},

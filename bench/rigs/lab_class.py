@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import subprocess
+import sys
 import tarfile
 import zipfile
 from collections.abc import Callable
@@ -41,6 +42,8 @@ class Packing(NamedTuple):
     uploads: Callable[[bytes], Files]
     # What the feedback must say, if the upload cannot earn a point.
     complaint: str | None = None
+    # The cell of such an upload. It is empty if the fault could be the grader's own.
+    cell: str = "0"
 
 
 PACKINGS = [
@@ -54,7 +57,7 @@ PACKINGS = [
     Packing(lambda c: {"t3-2.c": c.decode().encode("utf-16"), "game.jpg": PHOTO}),
     Packing(lambda c: {"lab7.zip": zipped({"t3.c": c + b"}"})}, "error: expected"),
     Packing(lambda c: {"lab7.zip": zipped({"t3": c, "game.jpg": PHOTO})}, "there is no t3.c"),
-    Packing(lambda c: {"lab7.zip": zipped({"t3.c": c})[:-30]}, "cannot be unpacked"),
+    Packing(lambda c: {"lab7.zip": zipped({"t3.c": c})[:-30]}, "cannot be unpacked", ""),
 ]
 
 
@@ -64,10 +67,11 @@ class Student(NamedTuple):
     packing: Packing
 
 
-def make_class(folder: Path, size: int) -> list[Student]:
+def make_class(folder: Path, size: int, still_to_come: int = 0) -> list[Student]:
     """Every other student has a bug. One more is on the roster, and hands in nothing."""
     bugs = itertools.cycle(each for bug in BUGS for each in (None, bug))
     students = list(map(Student, range(1, size + 1), bugs, itertools.cycle(PACKINGS)))
+    students = students[: size - still_to_come]
     download, file_ids = {}, itertools.count(990)
     for student in students:
         text = '#include "udp.h"\n' + source(student.bug).replace("close(", "udp_close(")
@@ -83,23 +87,29 @@ def make_class(folder: Path, size: int) -> list[Student]:
     return students
 
 
-def grade(t3: list[str], folder: Path, students: list[Student], out: str = "out") -> list[str]:
-    """Runs `t3 grade`, and returns what is wrong with its files."""
-    options = ["--with", "udp.c", "--with", "udp.h", "--roster", "roster.csv", "--out", out]
-    command = [*t3, "grade", "submissions.zip", *options]
+def run_grader(t3: list[str], folder: Path, *options: str) -> dict[int, str]:
+    """Runs `t3 grade`, and returns each student's cell."""
+    course = ["--with", "udp.c", "--with", "udp.h", "--roster", "roster.csv", "--out", "out"]
+    command = [*t3, "grade", "submissions.zip", *course, *options]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    if done.returncode != 0:
-        return [done.stderr]
-    with open(folder / out / "grades.csv", encoding="utf-8-sig", newline="") as table:
-        scores = {row["ID"]: row["Lab 7 (555)"] for row in csv.DictReader(table)}
+    if done.returncode != 0 and "submissions with no score" not in done.stderr:
+        sys.exit(done.stderr)
+    with open(folder / "out/grades.csv", encoding="utf-8-sig", newline="") as table:
+        return {int(row["ID"]): row["Lab 7 (555)"] for row in csv.DictReader(table) if row["ID"]}
+
+
+def mistakes(folder: Path, students: list[Student], cells: dict[int, str]) -> list[str]:
+    """What is wrong with the grades and the feedback."""
 
     def is_right(student: Student) -> bool:
-        score = float(scores[str(student.id)])
-        feedback = (folder / out / f"feedback/doejo_{student.id}.txt").read_text()
+        cell = cells[student.id]
+        feedback = (folder / f"out/feedback/doejo_{student.id}.txt").read_text()
         failed = [line.split()[2] for line in feedback.splitlines() if line.startswith("FAIL")]
         if student.packing.complaint:
-            return score == 0 and student.packing.complaint in feedback
-        return score < 100 and BUGS[student.bug].check in failed if student.bug else score == 100
+            return cell == student.packing.cell and student.packing.complaint in feedback
+        if student.bug:
+            return cell not in ("", "100") and BUGS[student.bug].check in failed
+        return cell == "100"
 
     wrong = [f"student {each.id} ({each.bug})" for each in students if not is_right(each)]
-    return wrong + ["the absent student has a score"] * (scores[str(len(students) + 1)] != "")
+    return wrong + ["the absent student has a score"] * (cells[max(cells)] != "")

@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `judge` | Plays a script against a program, and turns what it found into a result. |
 //! | `dialects` | The scripts: what each handout requires. |
-//! | `class` | Whose upload is whose, which file is the source, and the score. |
+//! | `class` | Whose upload is whose, which file is the source, the score and the gradebook's cells. |
 //! | `report` | The text of every report. |
 //! | `files` | Reads uploads, and writes reports. |
 //! | `program` | Starts a program, confines it and watches it. |

@@ -7,10 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Check, Dialect};
 use crate::app::protocol::lab::wire::{ACCEPTOR_PORT, INVITER_PORT};
-use crate::util::text::escape;
+use crate::util::text::{escape, shorten};
 
 /// Far above any real rubric. Sums stay exact to a hundredth.
 const MAX_POINTS: f64 = 1e6;
+/// An error quotes the rubric, whose keys may be of any length.
+const MAX_ERROR_CHARS: usize = 400;
 
 /// The comments of `rubric.toml` say what each field means.
 #[derive(Debug, Default, Deserialize)]
@@ -60,7 +62,11 @@ impl Rubric {
     pub fn parse(text: &str) -> Result<Self, String> {
         let rubric: Self = toml::from_str(text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            format!("line {}: {}", before.split('\n').count(), escape(error.message()))
+            format!(
+                "line {}: {}",
+                before.split('\n').count(),
+                escape(&shorten(error.message(), MAX_ERROR_CHARS))
+            )
         })?;
         let named = rubric.points.iter().chain(&rubric.required).map(|(name, &n)| (&**name, n));
         for (name, amount) in named.chain([("late_penalty", rubric.late_penalty)]) {
@@ -98,6 +104,10 @@ pub fn default_text(dialect: &Dialect) -> String {
     include_str!("rubric.toml").replace("{dialect}", dialect.name) + &points
 }
 
+pub fn total(checks: &[Criterion]) -> f64 {
+    rounded(checks.iter().map(|check| check.points).sum())
+}
+
 /// To a hundredth, with no needless zeros.
 pub fn rounded(points: f64) -> f64 {
     // Adding 0 turns -0 into 0.
@@ -126,6 +136,18 @@ mod tests {
         let lines = Vec::from_iter(lines.map(|line| line.trim_start_matches("# ")));
         let rubric = Rubric::parse(&lines.join("\n")).unwrap();
         assert_eq!((rubric.with.len(), rubric.required.len(), rubric.timeout), (2, 1, Some(5.0)));
+    }
+
+    #[test]
+    fn a_rubric_of_the_first_release_opens_with_every_setting() {
+        let rubric =
+            Rubric::parse(include_str!("../../tests/process/check/rubric-0.1.toml")).unwrap();
+        let checks = rubric.criteria(DIALECTS[0]).unwrap();
+        let waived = Vec::from_iter(checks.iter().filter(|it| it.is_waived).map(|it| it.id));
+        assert_eq!((total(&checks), waived, rubric.late_penalty), (100.0, vec!["marks"], 10.0));
+        assert_eq!((rubric.with.len(), rubric.allow.len(), rubric.required.len()), (2, 1, 1));
+        assert_eq!(rubric.assignment.as_deref(), Some("Lab 7"));
+        assert_eq!((rubric.jobs, rubric.build_timeout), (Some(16), Some(60.0)));
     }
 
     #[test]

@@ -7,6 +7,7 @@ use super::uploads::split_ending;
 const LAB_BUILD: &str = "gcc -o t3 t3.c udp.c";
 const LAB_RUN: &str = "./t3";
 const SOURCE_ENDINGS: &str = ".c .h .cc .cpp .hpp .cs .go .java .js .kt .pl .py .rb .rs .sh .ts";
+const NO_SOURCE_ENDINGS: &str = ".jpg .jpeg .png .gif .heic .bmp .webp .mp4 .mov .o .out .exe .h";
 const BUILD_FILES: [&str; 5] =
     ["makefile", "gnumakefile", "cmakelists.txt", "cargo.toml", "go.mod"];
 
@@ -91,6 +92,17 @@ impl Recipe {
         self.course_files.iter().any(|(own, _)| own == name)
     }
 
+    /// Whether a person might find a program in this file, where `t3` found none: it may be a
+    /// link to a repository, a document, or source in another language.
+    pub fn may_hold_source(&self, file: &Path) -> bool {
+        let name = file_name(file);
+        let ending = split_ending(name).1.to_ascii_lowercase();
+        !(NO_SOURCE_ENDINGS.split(' ').any(|it| it == ending)
+            || self.is_course_file(name)
+            || name == file_name(Path::new(&self.run[0]))
+            || self.named_files().iter().any(|it| it == name))
+    }
+
     pub fn find_source(&self, files: &[PathBuf]) -> Option<Source> {
         let is_own = |file: &&PathBuf| !self.is_course_file(file_name(file));
         let mut files = Vec::from_iter(files.iter().filter(is_own).cloned());
@@ -119,7 +131,7 @@ impl Recipe {
     }
 }
 
-fn is_set_aside(file: &Path) -> bool {
+pub fn is_set_aside(file: &Path) -> bool {
     file.iter().any(|part| ["old", "backup"].iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 

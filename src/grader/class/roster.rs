@@ -1,142 +1,303 @@
-//! Canvas's export of the gradebook.
+//! Canvas's export of the gradebook: which row is a student's, and which column this assignment's.
 
-use super::bare;
-use super::uploads::{Student, split_ending};
-use crate::util::text::escape;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::sheet::{self, Sheet, cell, line_of, text};
+use super::uploads::{Identity, Student, split_ending};
+use crate::util::text::{escape, shorten};
+
+/// The column that takes the scores when it is not clear which assignment they belong to.
+pub const NEW_ASSIGNMENT: &str = "t3";
 /// An import needs these back, as far as the export has them.
-const STUDENT_COLUMNS: [&str; 7] =
-    ["Student", "ID", "SIS User ID", "SIS Login ID", "Integration ID", "Root Account", "Section"];
+const STUDENT_COLUMNS: [&str; 9] = [
+    "Student",
+    "LastName",
+    "FirstName",
+    "ID",
+    "SIS User ID",
+    "SIS Login ID",
+    "Integration ID",
+    "Root Account",
+    "Section",
+];
+/// Words in the name of an upload that name no person. A number may follow each.
+const FILLERS: [&str; 9] =
+    ["lab", "hw", "t", "assignment", "project", "submission", "final", "late", ""];
+const MAX_LISTED_CHARS: usize = 1000;
+const MAX_NAME_PARTS: usize = 16;
 
 #[derive(Debug)]
 pub struct Roster {
-    header: Vec<String>,
-    /// As wide as the header. Those without an id, such as `Points Possible`, are no students.
-    rows: Vec<Vec<String>>,
+    sheet: Sheet,
+    /// The columns that name a student, from left to right.
+    student_columns: Vec<usize>,
+    /// One for each row.
+    people: Vec<Person>,
+}
+
+/// A row without an id, such as `Points Possible`, is no student's.
+#[derive(Debug)]
+struct Person {
+    id: String,
+    name: String,
+    /// The ids and the login, in lower case.
+    logins: Vec<String>,
+    /// The words of the name, and its two halves, as `bare` gives them.
+    name_parts: Vec<String>,
+}
+
+/// Lower-case letters and digits alone, so that "O'Neil, Ann" is "oneilann" as in Canvas's names.
+fn bare(text: &str) -> String {
+    text.to_lowercase().replace(|c| !is_letter(c), "")
+}
+
+/// A byte that is not UTF-8 is most likely a letter with an accent.
+fn is_letter(c: char) -> bool {
+    c.is_alphanumeric() || c == char::REPLACEMENT_CHARACTER
+}
+
+/// For bare text. A letter with an accent may have been typed without it, or have been damaged.
+fn is_alike(listed: &str, typed: &str) -> bool {
+    let fits = |(a, b): (char, char)| {
+        a == b
+            || [a, b].contains(&char::REPLACEMENT_CHARACTER)
+            || (('à'..='ɏ').contains(&a) && b.is_ascii_lowercase())
+    };
+    listed.chars().count() == typed.chars().count() && listed.chars().zip(typed.chars()).all(fits)
 }
 
 /// `Lab 7 (555)` gives `Lab 7`. Canvas's own totals have no such number.
 fn assignment_title(heading: &str) -> Option<&str> {
-    let (title, id) = heading.trim().strip_suffix(')')?.rsplit_once('(')?;
+    if heading == NEW_ASSIGNMENT {
+        return Some(heading);
+    }
+    let (title, id) = heading.strip_suffix(')')?.rsplit_once('(')?;
     id.parse::<u64>().is_ok().then(|| title.trim())
 }
 
+/// Each word with the number that follows it: `doe_Lab 07.zip` has `lab` and 7.
+fn numbered_words(text: &str) -> BTreeSet<(String, u32)> {
+    let text = Vec::from_iter(text.to_lowercase().chars());
+    let runs = text.chunk_by(|a, b| {
+        (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric())
+    });
+    let runs = Vec::from_iter(runs.filter(|run| run[0].is_alphanumeric()).map(String::from_iter));
+    let pairs = runs.windows(2).filter_map(|pair| Some((pair[0].clone(), pair[1].parse().ok()?)));
+    // `t3` is the program's name.
+    pairs.filter(|(word, _)| word != "t").collect()
+}
+
+fn is_filler(word: &str) -> bool {
+    let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    word.len() - stem.len() <= 2 && FILLERS.contains(&stem)
+}
+
+impl Person {
+    fn has_name_part(&self, word: &str) -> bool {
+        self.name_parts.iter().any(|part| is_alike(part, &bare(word)))
+    }
+
+    fn has_name(&self, words: &[&str]) -> bool {
+        let (last, first) = self.name.split_once(',').unwrap_or((&self.name, ""));
+        let typed = bare(&words.concat());
+        !typed.is_empty()
+            && [[last, first], [first, last]]
+                .iter()
+                .any(|name| is_alike(&bare(&name.concat()), &typed))
+    }
+
+    fn has_login(&self, word: &str) -> bool {
+        self.logins.iter().any(|login| login == word)
+    }
+}
+
 impl Roster {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        // A spreadsheet may have saved it with its own country's separator.
-        [b',', b';', b'\t'].into_iter().find_map(|separator| Self::read(text, separator)).ok_or(
-            "it has no columns Student and ID: in Canvas, open Grades and choose Export".into(),
-        )
-    }
-
-    fn read(text: &str, separator: u8) -> Option<Self> {
-        let mut reader = csv::ReaderBuilder::new();
-        reader.has_headers(false).flexible(true).delimiter(separator);
-        let records = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        let mut rows = records
-            .map(|record| Vec::from_iter(record.iter().map(String::from)))
-            .filter(|row| row.iter().any(|cell| !cell.trim().is_empty()));
-        let header = rows.next()?;
-        let mut rows = Vec::from_iter(rows);
-        rows.iter_mut().for_each(|row| row.resize(header.len(), String::new()));
-        let roster = Self { header, rows };
-        roster.column("Student").and(roster.column("ID")).map(|_| roster)
-    }
-
-    fn column(&self, heading: &str) -> Option<usize> {
-        self.header.iter().position(|own| own.trim().eq_ignore_ascii_case(heading))
-    }
-
-    fn cell(&self, row: usize, heading: &str) -> &str {
-        self.column(heading).map_or("", |column| self.rows[row][column].trim())
-    }
-
-    pub fn name(&self, row: usize) -> &str {
-        self.cell(row, "Student")
-    }
-
-    pub fn student_rows(&self) -> impl Iterator<Item = usize> {
-        (0..self.rows.len()).filter(|&row| !self.cell(row, "ID").is_empty())
-    }
-
-    /// The one row that fits: by Canvas's id or, without that, by a login or a name.
-    pub fn row_of(&self, student: &Student) -> Option<usize> {
-        let name = student.name.to_lowercase();
-        let words =
-            Vec::from_iter(name.split(['_', ' ']).chain([&*name]).filter(|w| !w.is_empty()));
-        let fits = |&row: &usize| match student.id {
-            Some(id) => self.cell(row, "ID").parse() == Ok(id),
-            None => {
-                let ids = ["ID", "SIS User ID", "SIS Login ID"].map(|id| self.cell(row, id));
-                let login = |id: &str| id.split('@').next().unwrap_or(id).to_lowercase();
-                bare(self.name(row)) == bare(&name)
-                    || ids.into_iter().any(|id| words.contains(&&*login(id)))
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let sheet = Sheet::parse(bytes, &["Student", "LastName"])?;
+        let sheet = sheet
+            .ok_or("it has no columns Student and ID: in Canvas, open Grades and choose Export")?;
+        let is_shifted = |row: &&csv::ByteRecord| {
+            row.iter().skip(sheet.header.len()).any(|it| !text(it).is_empty())
+        };
+        if let Some(row) = sheet.rows.iter().find(is_shifted) {
+            let line = line_of(row);
+            return Err(format!(
+                "line {line} has more cells than there are headings: put quotes around a name that has a comma"
+            ));
+        }
+        let columns = STUDENT_COLUMNS.map(|heading| sheet.column(heading));
+        let [student, last, first, id, sis_id, login, ..] = columns;
+        let person = |row: &csv::ByteRecord| {
+            let names = [student, last, first].map(|column| text(cell(row, column)));
+            let name = Vec::from_iter(names.into_iter().filter(|it| !it.is_empty())).join(", ");
+            let before_at = |column| {
+                text(cell(row, column)).split('@').next().unwrap_or_default().to_lowercase()
+            };
+            let parts = name.split(|c| !is_letter(c)).chain(name.split(',')).map(bare);
+            Person {
+                id: sheet::id(cell(row, id)),
+                logins: [id, sis_id, login].map(before_at).into(),
+                name_parts: parts.filter(|part| !part.is_empty()).take(MAX_NAME_PARTS).collect(),
+                name: shorten(&name, MAX_LISTED_CHARS),
             }
         };
-        only(self.student_rows().filter(fits))
+        let people = sheet.rows.iter().map(person).collect();
+        let student_columns = Vec::from_iter(BTreeSet::from_iter(columns.into_iter().flatten()));
+        Ok(Self { sheet, student_columns, people })
     }
 
-    /// The column to fill: the one that is `named`, the only one, or the one that most uploads
-    /// are named after. `None` if that leaves a doubt.
-    pub fn assignment(
-        &self,
-        named: Option<&str>,
-        class: &[Student],
-    ) -> Result<Option<usize>, String> {
-        let headings = self.header.iter().enumerate();
-        let all = Vec::from_iter(headings.filter_map(|(at, h)| Some((at, assignment_title(h)?))));
-        if let Some(named) = named {
-            let fits = |&&(at, title): &&(usize, &str)| {
-                [title, &self.header[at]].map(bare).contains(&bare(named))
-            };
-            return only(all.iter().filter(fits)).map(|found| Some(found.0)).ok_or_else(|| {
-                let known = Vec::from_iter(all.iter().map(|&(at, _)| &*self.header[at]));
-                escape(&format!("\"{named}\" is not one of its assignments: {}", known.join(", ")))
-            });
+    pub fn row_count(&self) -> usize {
+        self.people.len()
+    }
+
+    /// Empty for a row that is no student's.
+    pub fn id(&self, row: usize) -> &str {
+        &self.people[row].id
+    }
+
+    /// To show. A byte that is not UTF-8 is lost here.
+    pub fn name(&self, row: usize) -> &str {
+        &self.people[row].name
+    }
+
+    pub fn cell(&self, row: usize, column: Option<usize>) -> &[u8] {
+        cell(&self.sheet.rows[row], column)
+    }
+
+    /// The cells of a row that name its student or, for `None`, their headings.
+    pub fn student_cells(&self, row: Option<usize>) -> Vec<Vec<u8>> {
+        let row = row.map_or(&self.sheet.header, |row| &self.sheet.rows[row]);
+        self.student_columns.iter().map(|&at| sheet::as_text(cell(row, Some(at)))).collect()
+    }
+
+    pub fn heading(&self, column: usize) -> &[u8] {
+        cell(&self.sheet.header, Some(column))
+    }
+
+    fn students(&self) -> impl Iterator<Item = (usize, &Person)> {
+        self.people.iter().enumerate().filter(|(_, person)| !person.id.is_empty())
+    }
+
+    /// The row that is this student's beyond doubt.
+    pub fn row_of(&self, student: &Student) -> Option<usize> {
+        match student.identity {
+            Identity::Canvas(id) => {
+                let id = id.to_string();
+                only(self.students().filter(|(_, person)| person.id == id)).map(|(row, _)| row)
+            }
+            Identity::Anonymous => None,
+            Identity::Named => self.row_named(&student.name.to_lowercase()),
         }
+    }
+
+    /// One student must have this login or this name, and must account for every word of it.
+    fn row_named(&self, name: &str) -> Option<usize> {
+        let words = Vec::from_iter(name.split(['_', ' ', ',']).filter(|word| !is_filler(word)));
+        let fits = |person: &Person| {
+            person.has_login(name)
+                || person.has_name(&words)
+                || words.iter().any(|word| person.has_login(word))
+        };
+        let (row, person) = only(self.students().filter(|(_, person)| fits(person)))?;
+        let is_explained = person.has_login(name)
+            || person.has_name(&words)
+            || words.iter().all(|word| person.has_login(word) || person.has_name_part(word));
+        // `li` may be one student's login, and another's last name.
+        let fits_another = !words.is_empty()
+            && self.students().any(|(other, person)| {
+                other != row && words.iter().all(|word| person.has_name_part(word))
+            });
+        (is_explained && !fits_another).then_some(row)
+    }
+
+    fn assignments(&self) -> Vec<(usize, &str)> {
+        let headings = self.sheet.headings().iter().enumerate();
+        headings.filter_map(|(at, heading)| Some((at, assignment_title(heading)?))).collect()
+    }
+
+    /// The column of `--assignment`.
+    pub fn column_named(&self, named: &str) -> Result<usize, String> {
+        let all = self.assignments();
+        let heading = |at: usize| &*self.sheet.headings()[at];
+        // "Lab 1.1" and "Lab 11" have the same letters and digits, so the exact name comes first.
+        let is_exact =
+            |&&(at, title): &&(usize, &str)| [title, heading(at)].contains(&named.trim());
+        let fits = |&&(at, title): &&(usize, &str)| {
+            [title, heading(at)].iter().any(|own| is_alike(&bare(own), &bare(named)))
+        };
+        let found = only(all.iter().filter(is_exact)).or(only(all.iter().filter(fits)));
+        found.map(|&(at, _)| at).ok_or_else(|| {
+            let known = Vec::from_iter(all.iter().map(|&(at, _)| heading(at))).join(", ");
+            let known = shorten(&known, MAX_LISTED_CHARS);
+            escape(&format!("\"{named}\" does not name one of its assignments: {known}"))
+        })
+    }
+
+    /// The column that most uploads are named after, or the only one if nothing speaks against it.
+    /// `earlier` is the heading that the last run into the same folder filled.
+    pub fn column_for(&self, class: &[Student], earlier: &str) -> Option<usize> {
+        let all = self.assignments();
+        let stems = |student: &Student| {
+            Vec::from_iter(
+                student.uploads.iter().map(|upload| split_ending(&upload.name).0.to_owned()),
+            )
+        };
+        let stems = Vec::from_iter(class.iter().map(stems));
+        let mut mentions = BTreeMap::<_, usize>::new();
+        for label in stems
+            .iter()
+            .flat_map(|names| BTreeSet::from_iter(names.iter().flat_map(|it| numbered_words(it))))
+        {
+            *mentions.entry(label).or_default() += 1;
+        }
+        let is_most = |count: usize| count * 2 > class.len();
+        let bare_stems = Vec::from_iter(
+            stems.iter().map(|names| Vec::from_iter(names.iter().map(|it| bare(it)))),
+        );
         let is_usual = |&&(_, title): &&(usize, &str)| {
-            let has_it = |name: &str| bare(split_ending(name).0).ends_with(&bare(title));
-            let students = class.iter().filter(|s| s.uploads.iter().any(|u| has_it(&u.name)));
-            !bare(title).is_empty() && students.count() * 2 > class.len()
+            let title = bare(title);
+            let named =
+                bare_stems.iter().filter(|names| names.iter().any(|it| it.ends_with(&title)));
+            title.contains(char::is_alphabetic) && is_most(named.count())
         };
-        Ok(only(all.iter()).or(only(all.iter().filter(is_usual))).map(|found| found.0))
+        if let Some(&(at, _)) = only(all.iter().filter(is_usual)) {
+            return Some(at);
+        }
+        let &(at, title) = only(all.iter())?;
+        let own = numbered_words(title);
+        if title == NEW_ASSIGNMENT
+            || own.iter().any(|label| mentions.get(label).is_some_and(|&count| is_most(count)))
+        {
+            return Some(at);
+        }
+        let names_another = mentions.iter().any(|(label, &count)| {
+            let is_about_a_task =
+                is_filler(&label.0) || own.iter().any(|(word, _)| *word == label.0);
+            !own.contains(label) && (is_about_a_task || (count > 1 && is_most(count)))
+        });
+        let is_graded =
+            self.students().any(|(row, _)| sheet::number(self.cell(row, Some(at))).is_some());
+        (!names_another && (!is_graded || self.sheet.headings()[at] == earlier)).then_some(at)
     }
 
-    pub fn heading(&self, column: usize) -> &str {
-        &self.header[column]
+    pub fn points_row(&self) -> Option<usize> {
+        let is_it =
+            |person: &Person| person.id.is_empty() && bare(&person.name) == "pointspossible";
+        self.people.iter().position(is_it)
     }
 
-    pub fn points_possible(&self, column: usize) -> Option<f64> {
-        let row = (0..self.rows.len()).find(|&row| self.is_points_row(row))?;
-        self.rows[row][column].trim().replace(',', ".").parse().ok()
-    }
-
-    fn is_points_row(&self, row: usize) -> bool {
-        self.name(row) == "Points Possible"
-    }
-
-    /// The header and the rows to import. Other assignments are left out, so that an import cannot
-    /// put back their old grades. With no `column`, the scores make a new assignment.
-    pub fn filled(
-        &self,
-        column: Option<usize>,
-        total: f64,
-        score_of: impl Fn(usize) -> String,
-    ) -> Vec<Vec<String>> {
-        let mut kept = Vec::from_iter(STUDENT_COLUMNS.iter().filter_map(|name| self.column(name)));
-        kept.sort_unstable();
-        let line = |cells: &[String], last: String| {
-            Vec::from_iter(kept.iter().map(|&at| cells[at].clone()).chain([last]))
-        };
-        let last = |row: usize| match column {
-            _ if !self.cell(row, "ID").is_empty() => score_of(row),
-            Some(column) => self.rows[row][column].clone(),
-            None if self.is_points_row(row) => total.to_string(),
-            None => String::new(),
-        };
-        let header = line(&self.header, column.map_or("t3", |at| self.heading(at)).into());
-        let rows = self.rows.iter().enumerate().map(|(row, cells)| line(cells, last(row)));
-        [header].into_iter().chain(rows).collect()
+    /// `None` if the roster does not say.
+    pub fn points_possible(&self, column: usize) -> Result<Option<f64>, String> {
+        let cell = self.points_row().map_or(&[][..], |row| self.cell(row, Some(column)));
+        match sheet::number(cell) {
+            Some(points) if points > 0.0 => Ok(Some(points)),
+            _ if text(cell).is_empty() => Ok(None),
+            _ => Err(escape(&format!(
+                "the Points Possible of {} are \"{}\", so no score can be scaled to them: set the assignment's points in Canvas, and export again",
+                shorten(&self.sheet.headings()[column], MAX_LISTED_CHARS),
+                shorten(&text(cell), MAX_LISTED_CHARS)
+            ))),
+        }
     }
 }
 
@@ -151,28 +312,55 @@ mod tests {
 
     const EXPORT: &str = "Student,ID,SIS User ID,SIS Login ID,Section,Lab 6 (554),Lab 7 (555),Final Score\r\n\
         \x20   Points Possible,,,,,10.00,100.00,(read only)\r\n\r\n,,,\r\n\
-        \"O'Neil, Ann\",7,007,aon@example.edu,A,9,,90\r\n\"Li, Bo\",8,008,bli,A\r\n";
+        \"O'Neil, Ann\",7,007,aon@example.edu,A,9,,90\r\n\"Li, Bo\",8,008,bli,A\r\n\
+        \"Lindqvist, Åsa\",9,009,li,A\r\n";
 
     fn class(name: &str) -> Vec<Student> {
         students(vec![(name.into(), false)])
     }
 
     #[test]
-    fn a_student_is_found_by_id_or_else_by_login_or_name() {
-        let roster = Roster::parse(EXPORT).unwrap();
+    fn a_student_is_found_by_id_or_else_by_a_login_or_a_name_that_leaves_no_doubt() {
+        let roster = Roster::parse(EXPORT.as_bytes()).unwrap();
+        let row = |name| roster.row_of(&class(name)[0]);
         let names =
-            ["oneilann_8_1_x.zip", "oneilann.zip", "o_aon_lab7.zip", "libo_9_1_x.c", "li.c"];
-        let rows = names.map(|name| roster.row_of(&class(name)[0]));
-        assert_eq!(rows, [Some(2), Some(1), Some(1), None, None]);
+            ["oneilann_8_1_x.zip", "oneilann.zip", "o_aon_lab7.zip", "Bo Li.c", "asa_li_lab_7.c"];
+        assert_eq!(names.map(row), [Some(2), Some(1), Some(1), None, Some(3)]);
+        for name in [
+            "libo_10_1_x.c",
+            "li.c",
+            "li_an_lab7.c",
+            "li_an3_lab7.c",
+            "aon_bli.c",
+            "lab_7.c",
+            "anon_00008_1_t3.c",
+        ] {
+            assert_eq!(row(name), None, "{name}");
+        }
     }
 
     #[test]
     fn a_column_is_filled_only_if_it_is_clear_which() {
-        let roster = Roster::parse(&EXPORT.replace(',', ";")).unwrap();
-        assert_eq!(roster.assignment(None, &class("li_8_1_li_lab7-1.zip")), Ok(Some(6)));
-        assert_eq!(roster.assignment(None, &class("li_8_1_game.zip")), Ok(None));
-        assert_eq!(roster.assignment(Some("lab 6"), &[]), Ok(Some(5)));
-        assert!(roster.assignment(Some("Lab"), &[]).unwrap_err().ends_with("(554), Lab 7 (555)"));
-        assert_eq!(roster.points_possible(5), Some(10.0));
+        let roster = Roster::parse(EXPORT.replace(',', ";").as_bytes()).unwrap();
+        assert_eq!(roster.column_for(&class("li_8_1_li_lab7-1.zip"), ""), Some(6));
+        assert_eq!(roster.column_for(&class("li_8_1_game.zip"), ""), None);
+        assert_eq!(roster.column_named("lab 6"), Ok(5));
+        assert!(roster.column_named("Lab").unwrap_err().ends_with("(554), Lab 7 (555)"));
+        assert_eq!(roster.points_possible(5), Ok(Some(10.0)));
+    }
+
+    #[test]
+    fn the_only_assignment_is_not_taken_if_it_may_be_another() {
+        let is_taken = |title: &str, score: &str, upload: &str, earlier| {
+            let export = format!("LastName,FirstName,ID,{title} (1)\nLi,Bo,8,{score}");
+            let roster = Roster::parse(export.as_bytes()).unwrap();
+            roster.column_for(&class(&format!("li_8_1_{upload}")), earlier).is_some()
+        };
+        assert!(is_taken("Lab 7", "EX", "li_bl2_t3.c", ""));
+        assert!(is_taken("Lab 07: Tic-tac-toe", "9", "lab7_final.zip", ""));
+        assert!(is_taken("Lab 7", "9", "t3.c", "Lab 7 (1)"));
+        assert!(!is_taken("Lab 6", "9", "t3.c", ""));
+        assert!(!is_taken("Lab 6", "", "lab7.zip", "Lab 6 (1)"));
+        assert!(!is_taken("Midterm", "", "lab7.zip", ""));
     }
 }

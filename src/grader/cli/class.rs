@@ -1,5 +1,6 @@
 //! Sets up `t3 grade`, and writes what it found.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,16 +8,18 @@ use super::{GradeArgs, print, settings};
 use crate::app::failure::Failure;
 use crate::app::session::Exit;
 use crate::app::ui::Output;
-use crate::app::ui::decode::whole_text;
+use crate::grader::class::adjustments::{self, Adjustment};
+use crate::grader::class::gradebook::{Enrolment, Gradebook};
 use crate::grader::class::recipe::{Recipe, file_name};
 use crate::grader::class::roster::Roster;
+use crate::grader::class::score::Grade;
+use crate::grader::class::sheet;
 use crate::grader::class::uploads::Student;
-use crate::grader::files::{self, ReportFile, download, shown};
+use crate::grader::files::{self, download, reports, shown};
 use crate::grader::program::namespace::Isolation;
 use crate::grader::program::{confinement, readable};
-use crate::grader::report::feedback;
-use crate::grader::report::gradebook::{self, Enrolment, Gradebook};
-use crate::grader::rubric::{self, Rubric};
+use crate::grader::report::{class as view, feedback};
+use crate::grader::rubric::{self, Criterion, Rubric};
 use crate::grader::run::grade::{self, GradePlan};
 use crate::grader::run::{CheckPlan, Pool};
 use crate::util::text::escape;
@@ -37,36 +40,53 @@ pub fn grade(args: &GradeArgs) -> Result<Exit, Failure> {
 
     let mut pool = Pool::new()?;
     let scratch = files::scratch_folder()?;
-    let course = [out].into_iter().chain(&args.judging.rubric).chain(&rubric.roster);
+    let course =
+        [out].into_iter().chain(&args.judging.rubric).chain(&rubric.roster).chain(&args.adjust);
     let course = Vec::from_iter(course.chain(&rubric.with).cloned());
     let unpacked = scratch.path().join("download");
     let students = download::students(submissions, &unpacked, &real(&course), &mut pool.output)?;
-    let enrolment = enrolment(&rubric, &students)?;
-    make_folders(out, submissions)?;
+    let enrolment = enrolment(&rubric, &students, out)?;
+    let total = rubric::total(&checking.checks);
+    let (adjustments, unused) =
+        adjustments(args.adjust.as_deref(), &students, enrolment.as_ref(), total)?;
+    reports::make_folder(out, submissions)?;
+    let mut doubts =
+        Vec::from_iter(enrolment.as_ref().and_then(Enrolment::warning).map(String::from));
+    doubts.extend(unused.iter().map(|it| {
+        format!("ID {} has an adjustment, and no upload with a score to add it to.", escape(&it.id))
+    }));
 
     let uploads = students.iter().flat_map(|s| &s.uploads).map(|upload| upload.path.clone());
     let own = [submissions.clone(), scratch.path().into(), ".".into()];
     let private = course.into_iter().chain(own).chain(std::env::home_dir()).chain(uploads);
     let private = real(&Vec::from_iter(private));
+    let can_mount = checking.isolation == Isolation::Full;
+    let access =
+        readable::access(&recipe.words().concat(), &real(&rubric.allow), &private, can_mount);
+    let hidden_list = scratch.path().join("hidden");
+    confinement::write_hidden_list(&hidden_list, &access.hidden)?;
     let plan = GradePlan {
         checking: &checking,
         recipe: &recipe,
         rubric: &rubric,
         build_timeout,
         scratch: scratch.path(),
-        readable: readable::paths(&recipe.words().concat(), &rubric.allow, &private),
+        adjustments: &adjustments,
+        readable: access.readable,
+        hidden_list: &hidden_list,
         progress: settings::progress(),
     };
-    warnings(&checking, &recipe, enrolment.as_ref()).iter().for_each(|line| pool.output.warn(line));
+    warnings(&checking, &recipe).iter().chain(&doubts).for_each(|line| pool.output.warn(line));
     let status = match grade::run(&mut pool, &plan, &students)? {
-        Some(class) => {
-            let enrolment = enrolment.as_ref();
-            write(
-                &Gradebook { checks: &checking.checks, class: &class, enrolment },
-                out,
-                &mut pool.output,
-            )
-        }
+        Some(class) => report(
+            args,
+            out,
+            &checking.checks,
+            &class,
+            enrolment.as_ref(),
+            doubts,
+            &mut pool.output,
+        ),
         None => {
             pool.output.warn("t3 grade was interrupted, and wrote no grades.");
             Ok(Exit::Interrupted)
@@ -92,7 +112,9 @@ fn real(paths: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 fn recipe(rubric: &Rubric, is_lab: bool) -> Result<Recipe, Failure> {
-    let read = |path: &PathBuf| Ok((file_name(path).into(), files::read(path, "--with")?));
+    let read = |path: &PathBuf| {
+        Ok((file_name(path).into(), files::read(path, "--with", files::MAX_COURSE_FILE_BYTES)?))
+    };
     let course_files = rubric.with.iter().map(read).collect::<Result<_, Failure>>()?;
     let commands = [&rubric.build, &rubric.run, &rubric.source].map(Option::clone);
     let recipe = Recipe::new(is_lab, commands, course_files).map_err(Failure::usage)?;
@@ -116,29 +138,59 @@ fn recipe(rubric: &Rubric, is_lab: bool) -> Result<Recipe, Failure> {
     }
 }
 
-fn enrolment(rubric: &Rubric, students: &[Student]) -> Result<Option<Enrolment>, Failure> {
+fn enrolment(
+    rubric: &Rubric,
+    students: &[Student],
+    out: &Path,
+) -> Result<Option<Enrolment>, Failure> {
     let Some(path) = &rubric.roster else { return Ok(None) };
-    Roster::parse(&whole_text(&files::read(path, "--roster")?))
-        .and_then(|roster| Enrolment::new(roster, rubric.assignment.as_deref(), students))
+    Roster::parse(&files::read(path, "--roster", files::MAX_SHEET_BYTES)?)
+        .and_then(|roster| {
+            Enrolment::new(
+                roster,
+                rubric.assignment.as_deref(),
+                students,
+                &reports::earlier(out).ledger,
+            )
+        })
         .map(Some)
         .map_err(|why| Failure::usage(format!("cannot use the roster {}: {why}", shown(path))))
 }
 
-/// Before the checks run, so that a wrong path wastes no time.
-fn make_folders(out: &Path, submissions: &Path) -> Result<(), Failure> {
-    if out.canonicalize().is_ok_and(|out| submissions.canonicalize().is_ok_and(|own| own == out)) {
-        return Err(Failure::usage(
-            "the reports would lie among the submissions: choose another --out",
-        ));
+/// Each student's adjustments, and then those of the students who handed nothing in.
+fn adjustments(
+    path: Option<&Path>,
+    students: &[Student],
+    enrolment: Option<&Enrolment>,
+    total: f64,
+) -> Result<(Vec<Vec<Adjustment>>, Vec<Adjustment>), Failure> {
+    let mut own = vec![Vec::new(); students.len()];
+    let mut unused = Vec::new();
+    let Some(path) = path else { return Ok((own, unused)) };
+    let mut owners = BTreeMap::new();
+    for (index, student) in students.iter().enumerate() {
+        let id = student.canvas_id().map_or(student.name.clone(), |id| id.to_string());
+        owners.entry(sheet::id(id.as_bytes())).or_insert(index);
+        owners.extend(enrolment.and_then(|it| it.id_of(index)).map(|id| (id.into(), index)));
     }
-    let feedback = out.join("feedback");
-    let made = std::fs::create_dir_all(&feedback).and_then(|()| tempfile::tempfile_in(&feedback));
-    let refuse = |why| format!("cannot write in {}: {why}; choose another --out", shown(out));
-    made.map(drop).map_err(|why| Failure::local(refuse(why)))
+    let is_known = |id: &str| owners.contains_key(id) || enrolment.is_some_and(|it| it.has_id(id));
+    let all = adjustments::parse(
+        &files::read(path, "--adjust", files::MAX_SHEET_BYTES)?,
+        total,
+        is_known,
+    );
+    let refuse = |why| Failure::usage(format!("cannot use the adjustments {}: {why}", shown(path)));
+    for adjustment in all.map_err(refuse)? {
+        match owners.get(&adjustment.id) {
+            Some(&index) => own[index].push(adjustment),
+            None => unused.push(adjustment),
+        }
+    }
+    Ok((own, unused))
 }
 
 /// What is better known before a class is graded than after.
-fn warnings(checking: &CheckPlan, recipe: &Recipe, enrolment: Option<&Enrolment>) -> Vec<String> {
+fn warnings(checking: &CheckPlan, recipe: &Recipe) -> Vec<String> {
     let mut lines = Vec::<String>::new();
     if !confinement::is_enforced() {
         lines.push(
@@ -158,18 +210,29 @@ fn warnings(checking: &CheckPlan, recipe: &Recipe, enrolment: Option<&Enrolment>
     }
     if recipe.named_files().iter().any(|name| name == "udp.c") {
         lines.push(
-            "The build needs udp.c, so it fails for a student who did not hand that in. To supply \
+            "The build needs udp.c, so a student who did not hand that in gets no score. To supply \
              it, add --with udp.c --with udp.h."
                 .into(),
         );
     }
-    lines.extend(enrolment.and_then(|e| e.warning(gradebook::total(&checking.checks))));
     lines
 }
 
-fn write(book: &Gradebook, out: &Path, output: &mut Output) -> Result<Exit, Failure> {
-    book.table().iter().for_each(|line| output.line(line));
-    let doubts = book.doubts();
+/// Prints the class, and writes its files. `doubts` are those that were known before the run.
+fn report(
+    args: &GradeArgs,
+    out: &Path,
+    checks: &[Criterion],
+    class: &[Grade],
+    enrolment: Option<&Enrolment>,
+    mut doubts: Vec<String>,
+    output: &mut Output,
+) -> Result<Exit, Failure> {
+    let total = rubric::total(checks);
+    // Read only now, as a person may have edited the files during the run.
+    let book = Gradebook::new(class, total, enrolment, &reports::earlier(out), args.regrade);
+    view::table(checks, class, &book).iter().for_each(|line| output.line(line));
+    doubts.extend(view::doubts(class, total, &book));
     output.line(if doubts.is_empty() {
         "\nNothing needs a second look."
     } else {
@@ -177,25 +240,21 @@ fn write(book: &Gradebook, out: &Path, output: &mut Output) -> Result<Exit, Fail
     });
     doubts.iter().for_each(|line| output.line(format!("  {line}")));
 
-    let (grades, folder) = (out.join("grades.csv"), out.join("feedback"));
-    let mut reports = vec![(grades.clone(), book.csv())];
-    for (index, name) in feedback::file_names(book.class).iter().enumerate() {
-        let text =
-            feedback::text(&book.class[index], book.name(index), gradebook::total(book.checks));
-        reports.push((folder.join(name), text));
-    }
-    // One file that cannot be written must not cost the others.
-    let written = reports.iter().map(|(path, text)| ReportFile::open(path)?.write(text));
-    Vec::from_iter(written).into_iter().collect::<Result<(), _>>()?;
-    output.line(format!(
-        "\nThe grades are in {}, and the feedback is in {}.",
-        shown(&grades),
-        shown(&folder)
-    ));
-    match book.class.iter().filter(|grade| grade.score().is_none()).count() {
+    let texts = (0..class.len()).map(|index| {
+        feedback::text(&class[index], total, book.entry_of(index), book.points_possible)
+    });
+    let texts = feedback::file_names(class).into_iter().zip(texts).collect();
+    let mut notes = vec![String::new()];
+    let written = reports::write(out, &book, &texts, &mut notes);
+    notes.iter().for_each(|line| output.line(line));
+    written?;
+    let [grades, folder] = [reports::GRADES, reports::FEEDBACK].map(|name| shown(&out.join(name)));
+    output.line(format!("The grades are in {grades}, and the feedback is in {folder}."));
+    output.line(view::summary(&book));
+    match class.iter().filter(|grade| grade.score().is_none()).count() {
         0 => Ok(Exit::Result),
         count => Err(Failure::local(format!(
-            "submissions with no grade: {count}. Mend what the list says, and run it again"
+            "submissions with no score: {count}. The list says why: fix that and run it again, or grade them by hand"
         ))),
     }
 }

@@ -37,11 +37,12 @@ Exit status:
 
 const GRADE_NOTES: &str = "Examples:
   t3 grade submissions.zip --with udp.c --with udp.h --roster gradebook.csv --out graded
+  t3 grade submissions.zip --roster gradebook.csv --adjust adjust.csv --out graded
   t3 grade --print-rubric > rubric.toml
   t3 grade submissions.zip --rubric rubric.toml --out graded
 
 Exit status:
-  0 every submission has a grade  1 one has none, or a file cannot be used  2 wrong usage";
+  0 every submission has a score  1 one has none, or a file cannot be used  2 wrong usage";
 
 #[derive(Debug, Subcommand)]
 pub enum GraderMode {
@@ -144,6 +145,14 @@ pub struct GradeArgs {
     /// The roster's column for these grades, such as "Lab 7"
     #[arg(long, value_name = "NAME")]
     assignment: Option<String>,
+
+    /// Add these points and comments: a CSV with the columns ID, Points and Comment
+    #[arg(long, value_name = "FILE")]
+    adjust: Option<PathBuf>,
+
+    /// Replace the scores that the gradebook has already; EX is always kept
+    #[arg(long)]
+    regrade: bool,
 
     /// Print the default rubric, and grade nothing
     #[arg(long, conflicts_with = "rubric")]

@@ -14,7 +14,7 @@ use crate::grader::run::Pool;
 use crate::grader::run::check::{self, Program};
 use crate::util::text::escape;
 
-type ReportFormat = fn(&[Graded]) -> String;
+type ReportFormat = fn(&[Graded]) -> Vec<u8>;
 
 pub fn check(args: &CheckArgs, is_verbose: bool) -> Result<Exit, Failure> {
     let (rubric, dialect) = args.judging.read()?;

@@ -33,7 +33,8 @@ impl Judging {
             Failure::usage(format!("{}: {why} ({advice})", shown(path)))
         };
         let mut rubric =
-            Rubric::parse(&whole_text(&files::read(path, "--rubric")?)).map_err(wrong)?;
+            Rubric::parse(&whole_text(&files::read(path, "--rubric", files::MAX_RUBRIC_BYTES)?))
+                .map_err(wrong)?;
         let named = dialects::named(rubric.dialect.as_deref().unwrap_or(DIALECTS[0].name));
         let dialect = self.dialect.or(named);
         let dialect = dialect.ok_or_else(|| wrong("the dialects are lab, text and peer".into()))?;

@@ -1,6 +1,6 @@
 //! The checks of each protocol.
 
-mod lab;
+pub mod lab;
 mod peer;
 mod text;
 

@@ -29,10 +29,12 @@ pub fn students(
         ))
     };
     let is_folder = download.metadata().map_err(|why| refuse(&why))?.is_dir();
+    let mut refused = Vec::new();
     if !is_folder {
         std::fs::create_dir_all(scratch)?;
         let mut unpacker = Unpacker::new(scratch, LIMITS);
         unpacker.unpack(download, Path::new("")).map_err(|why| refuse(&why))?;
+        refused = unpacker.refused;
         for name in unpacker.left_out {
             output.warn(format!(
                 "Left out, as it is a link or has an unusable name: {}",
@@ -50,10 +52,16 @@ pub fn students(
             found = inside;
         }
     }
-    match found.is_empty() {
-        true => Err(refuse(&"it holds no submission")),
-        false => Ok(uploads::students(found)),
+    if found.is_empty() {
+        return Err(refuse(&"it holds no submission"));
     }
+    let mut students = uploads::students(found);
+    // One file that cannot be unpacked costs only its own upload.
+    for upload in students.iter_mut().flat_map(|student| &mut student.uploads) {
+        let own = refused.iter().find(|(path, _)| scratch.join(path).starts_with(&upload.path));
+        upload.refusal = own.map(|(_, why)| why.clone());
+    }
+    Ok(students)
 }
 
 /// Each entry's real path, and whether it is a folder.

@@ -2,6 +2,7 @@
 
 pub mod download;
 mod report_file;
+pub mod reports;
 pub mod submission;
 mod unpack;
 
@@ -17,8 +18,10 @@ use crate::app::failure::Failure;
 use crate::app::os::files::read_past;
 use crate::util::text::escape;
 
-/// For a rubric, a gradebook or a file of the course.
-const MAX_FILE_BYTES: u64 = 64 << 20;
+pub const MAX_RUBRIC_BYTES: u64 = 1 << 20;
+/// For a roster or a file of adjustments.
+pub const MAX_SHEET_BYTES: u64 = 16 << 20;
+pub const MAX_COURSE_FILE_BYTES: u64 = 64 << 20;
 
 /// Safe to show.
 pub fn shown(path: &Path) -> String {
@@ -26,10 +29,10 @@ pub fn shown(path: &Path) -> String {
 }
 
 /// Reads the file that this option names.
-pub fn read(path: &Path, option: &str) -> Result<Vec<u8>, Failure> {
-    let why = match read_past(path, MAX_FILE_BYTES) {
-        Ok(bytes) if bytes.len() as u64 <= MAX_FILE_BYTES => return Ok(bytes),
-        Ok(_) => format!("it is over {} MiB", MAX_FILE_BYTES >> 20),
+pub fn read(path: &Path, option: &str, limit: u64) -> Result<Vec<u8>, Failure> {
+    let why = match read_past(path, limit) {
+        Ok(bytes) if bytes.len() as u64 <= limit => return Ok(bytes),
+        Ok(_) => format!("it is over {} MiB", limit >> 20),
         Err(error) => error.to_string(),
     };
     Err(Failure::local(format!("cannot read {}: {why}; check {option}", shown(path))))

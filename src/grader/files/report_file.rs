@@ -32,8 +32,8 @@ impl ReportFile {
     }
 
     /// Called when the programs are gone. One may have deleted the file, or put another there.
-    pub fn write(mut self, text: &str) -> Result<(), Failure> {
-        let written = self.restore().and_then(|()| self.file.write_all(text.as_bytes()));
+    pub fn write(mut self, bytes: &[u8]) -> Result<(), Failure> {
+        let written = self.restore().and_then(|()| self.file.write_all(bytes));
         written.map_err(|error| cannot_write(&self.path, &error))
     }
 
@@ -61,7 +61,7 @@ fn is_program(path: &Path) -> bool {
     !is_report && path.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0)
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> Failure {
+pub(super) fn cannot_write(path: &Path, error: &io::Error) -> Failure {
     let name = shown(path);
     Failure::local(format!("cannot write {name}: {error}; choose another place for the report"))
 }

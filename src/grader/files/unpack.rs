@@ -2,8 +2,9 @@
 //!
 //! It makes only plain files and folders, and never a link. So no name can lead out of the target.
 
+use std::cell::Cell;
 use std::fs::{self, File};
-use std::io::{self, BufReader, ErrorKind, Read, Seek};
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
@@ -11,9 +12,16 @@ use zip::ZipArchive;
 
 use super::create_runnable;
 use crate::grader::class::uploads::is_litter;
+use crate::util::text::shorten;
 
 /// Deeper than any project, and short of the system's limit on a path.
 const MAX_FOLDER_DEPTH: usize = 32;
+/// What an archive's library may read to learn one name, which it then holds in memory.
+const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
+const ZIP_DIRECTORY_BYTES_PER_FILE: u64 = 1 << 10;
+const MAX_SHOWN_NAME_CHARS: usize = 200;
+/// Room for a video of the game.
+pub const MAX_FILE_MEBIBYTES: u64 = 256;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
@@ -23,7 +31,7 @@ pub struct Limits {
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnpackError {
-    /// The fault is the upload's.
+    /// The upload is damaged, of an unknown kind or over a limit.
     #[error("{0}")]
     Upload(String),
     #[error("{0}")]
@@ -32,6 +40,29 @@ pub enum UnpackError {
 
 fn damaged(why: impl std::fmt::Display) -> UnpackError {
     UnpackError::Upload(format!("it cannot be unpacked ({why})"))
+}
+
+/// Fails once it has read its allowance, which can be changed while an archive owns the reader.
+struct Metered<'a, R> {
+    reader: R,
+    allowance: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.allowance.get() == 0 {
+            return Err(io::Error::other("its list of names is too long or is missing"));
+        }
+        let length = self.reader.read(buffer)?;
+        self.allowance.set(self.allowance.get().saturating_sub(length as u64));
+        Ok(length)
+    }
+}
+
+impl<R: Seek> Seek for Metered<'_, R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.reader.seek(to)
+    }
 }
 
 pub struct Unpacker {
@@ -43,58 +74,99 @@ pub struct Unpacker {
     pub files: Vec<PathBuf>,
     /// The names of links, and of files that have no place in the target.
     pub left_out: Vec<String>,
+    /// The files that are damaged or too large, and why. Each was left empty.
+    pub refused: Vec<(PathBuf, String)>,
 }
 
 impl Unpacker {
     pub fn new(top: &Path, limits: Limits) -> Self {
-        let top = top.into();
-        Self { top, limits, bytes: 0, entries: 0, files: Vec::new(), left_out: Vec::new() }
+        Self {
+            top: top.into(),
+            limits,
+            bytes: 0,
+            entries: 0,
+            files: Vec::new(),
+            left_out: Vec::new(),
+            refused: Vec::new(),
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > self.limits.mebibytes << 20 || self.entries > self.limits.files
+    }
+
+    /// Gives the next upload the whole of the limits again.
+    pub fn reset_limits(&mut self) {
+        self.bytes = 0;
+        self.entries = 0;
     }
 
     /// Goes by the contents, as a name can be wrong.
     pub fn unpack(&mut self, archive: &Path, target: &Path) -> Result<(), UnpackError> {
         const TAR_MAGIC_AT: usize = 257;
-        let (mut file, mut start) = (File::open(archive)?, Vec::new());
+        let mut file = File::open(archive)?;
+        let mut start = Vec::new();
         file.by_ref().take(512).read_to_end(&mut start)?;
         file.rewind()?;
+        let has_tar_magic = start.get(TAR_MAGIC_AT..).is_some_and(|it| it.starts_with(b"ustar"));
+        // A tar begins with its first file's name, which has no control characters.
         match start[..] {
-            [b'P', b'K', ..] => self.unzip(file, target),
+            [b'P', b'K', ..=7, ..] => self.unzip(file, target),
             [0x1f, 0x8b, ..] => self.untar(MultiGzDecoder::new(file), target),
-            _ if start.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar")) => {
-                self.untar(file, target)
-            }
+            _ if has_tar_magic => self.untar(file, target),
             _ => Err(UnpackError::Upload("it is not a zip, tar or tar.gz archive".into())),
         }
     }
 
     fn unzip(&mut self, file: File, target: &Path) -> Result<(), UnpackError> {
-        let mut archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
+        let allowance = Cell::new(self.limits.files as u64 * ZIP_DIRECTORY_BYTES_PER_FILE);
+        let reader = Metered { reader: BufReader::new(file), allowance: &allowance };
+        let mut archive = ZipArchive::new(reader).map_err(damaged)?;
+        allowance.set(u64::MAX);
         for index in 0..archive.len() {
-            let entry = archive.by_index(index).map_err(damaged)?;
+            let entry = archive.by_index_raw(index).map_err(damaged)?;
             // Many tools write UTF-8 and do not say so.
             let name = match str::from_utf8(entry.name_raw()) {
                 Ok(name) => name.to_owned(),
                 Err(_) => entry.name().map_err(damaged)?.into_owned(),
             };
+            let is_link = entry.is_symlink();
             if !entry.is_dir() {
-                self.add(target, &name, (!entry.is_symlink()).then_some(entry))?;
+                drop(entry);
+                self.add(
+                    target,
+                    &name,
+                    (!is_link).then(|| archive.by_index(index).map_err(damaged)),
+                )?;
             }
         }
         Ok(())
     }
 
     fn untar(&mut self, file: impl Read, target: &Path) -> Result<(), UnpackError> {
+        let allowance = Cell::new(MAX_TAR_HEADER_BYTES);
         // Headers and entries that are left out must have a bound too.
-        let mut archive = tar::Archive::new(file.take(2 * (self.limits.mebibytes << 20)));
+        let mut bounded = file.take(2 * (self.limits.mebibytes << 20));
+        let mut archive =
+            tar::Archive::new(Metered { reader: &mut bounded, allowance: &allowance });
         for entry in archive.entries().map_err(damaged)? {
-            let entry = entry.map_err(damaged)?;
+            let mut entry = entry.map_err(damaged)?;
             let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
             let kind = entry.header().entry_type();
+            allowance.set(u64::MAX);
             if !kind.is_dir() && !kind.is_pax_global_extensions() {
-                self.add(target, &name, kind.is_file().then_some(entry))?;
+                self.add(target, &name, kind.is_file().then_some(Ok(&mut entry)))?;
             }
+            if kind.is_file() {
+                io::copy(&mut entry, &mut io::sink()).map_err(damaged)?;
+            }
+            allowance.set(MAX_TAR_HEADER_BYTES);
         }
-        Ok(())
+        if bounded.limit() == 0 { Err(self.too_large()) } else { Ok(()) }
+    }
+
+    fn too_large(&self) -> UnpackError {
+        UnpackError::Upload(format!("it holds over {} MiB", self.limits.mebibytes))
     }
 
     /// Copies a file, or a folder with all that it holds, to this name.
@@ -102,7 +174,7 @@ impl Unpacker {
         let kind = from.symlink_metadata()?.file_type();
         if !kind.is_dir() || name.split('/').count() > MAX_FOLDER_DEPTH {
             let file = kind.is_file().then(|| File::open(from)).transpose()?;
-            return self.add(Path::new(""), name, file);
+            return self.add(Path::new(""), name, file.map(Ok));
         }
         let mut entries = fs::read_dir(from)?.collect::<Result<Vec<_>, _>>()?;
         entries.sort_by_key(fs::DirEntry::file_name);
@@ -120,7 +192,7 @@ impl Unpacker {
         &mut self,
         target: &Path,
         name: &str,
-        contents: Option<impl Read>,
+        contents: Option<Result<impl Read, UnpackError>>,
     ) -> Result<(), UnpackError> {
         // Some Windows tools part folders with a backslash.
         let parts =
@@ -134,34 +206,38 @@ impl Unpacker {
         }
         let has_place = (1..=MAX_FOLDER_DEPTH).contains(&parts.len()) && !parts.contains(&"..");
         let path = target.join(PathBuf::from_iter(parts));
-        match contents
-            .filter(|_| has_place)
-            .map(|contents| (contents, create_runnable(&self.top.join(&path))))
-        {
-            Some((contents, Ok(file))) => {
-                self.write(contents, file)?;
+        let file =
+            (has_place && contents.is_some()).then(|| create_runnable(&self.top.join(&path)));
+        match file.zip(contents) {
+            Some((Ok(file), contents)) => {
+                match contents.and_then(|contents| copy_file(contents, &file, &mut self.bytes)) {
+                    Err(UnpackError::Upload(why)) => {
+                        file.set_len(0)?;
+                        self.refused.push((path.clone(), why));
+                    }
+                    copied => copied?,
+                }
                 self.files.push(path);
             }
-            Some((_, Err(error))) if !is_about_the_name(&error) => return Err(error.into()),
-            _ => self.left_out.push(name.trim_start_matches('/').into()),
+            Some((Err(error), _)) if !is_about_the_name(&error) => return Err(error.into()),
+            _ => self.left_out.push(shorten(name.trim_start_matches('/'), MAX_SHOWN_NAME_CHARS)),
         }
-        Ok(())
+        if self.is_full() { Err(self.too_large()) } else { Ok(()) }
     }
+}
 
-    /// It counts the bytes that come out, whatever sizes the archive claims.
-    fn write(&mut self, contents: impl Read, mut file: File) -> Result<(), UnpackError> {
-        let Limits { mebibytes, .. } = self.limits;
-        let room = (mebibytes << 20).saturating_sub(self.bytes);
-        let mut contents = contents.take(room + 1);
-        let copied = io::copy(&mut contents, &mut file);
-        self.bytes += room + 1 - contents.limit();
-        match copied {
-            Ok(length) if length <= room => Ok(()),
-            Ok(_) => Err(UnpackError::Upload(format!("it holds over {mebibytes} MiB"))),
-            // A decoder's errors do not come from the system.
-            Err(error) if error.raw_os_error().is_none() => Err(damaged(error)),
-            Err(error) => Err(error.into()),
-        }
+/// Adds to `count` the bytes that come out, whatever sizes the archive claims.
+fn copy_file(contents: impl Read, mut file: &File, count: &mut u64) -> Result<(), UnpackError> {
+    let room = MAX_FILE_MEBIBYTES << 20;
+    let mut contents = contents.take(room + 1);
+    let copied = io::copy(&mut contents, &mut file);
+    *count += room + 1 - contents.limit();
+    match copied {
+        Ok(length) if length <= room => Ok(()),
+        Ok(_) => Err(UnpackError::Upload(format!("it is over {MAX_FILE_MEBIBYTES} MiB"))),
+        // A decoder's errors do not come from the system.
+        Err(error) if error.raw_os_error().is_none() => Err(damaged(error)),
+        Err(error) => Err(error.into()),
     }
 }
 

@@ -19,6 +19,8 @@ const LAYOUTS: [&str; 4] = [
 ];
 const X_FIRST: [char; 2] = ['x', 'o'];
 const O_FIRST: [char; 2] = ['o', 'x'];
+/// More than the boards of one game need.
+const MAX_LINES_COMPARED: usize = 400;
 const UNREADABLE: &str = "t3 cannot read this program's boards, so a person must look at them";
 
 fn mark(c: char) -> Option<char> {
@@ -36,7 +38,7 @@ fn is_word(token: &str) -> bool {
 
 /// False for a row of a board.
 pub(super) fn has_words(line: &str) -> bool {
-    line.split_whitespace().any(is_word)
+    line.split(|c: char| !c.is_alphabetic()).any(is_word)
 }
 
 /// The marks in the text, without the letters of its words.
@@ -46,7 +48,7 @@ fn marks_outside_words(text: &str) -> String {
 }
 
 /// With the letters of words, for a row that runs straight into one.
-fn all_marks(text: &str) -> String {
+pub(super) fn all_marks(text: &str) -> String {
     text.chars().filter_map(mark).collect()
 }
 
@@ -179,10 +181,32 @@ fn boards_each_way(text: &str, moves: &[&str]) -> [usize; 2] {
 /// cannot be read well enough to say so.
 pub fn drawn_as_x(text: &str, moves: &[&str]) -> Option<Side> {
     let [right, swapped] = boards_each_way(text, moves);
-    match swapped >= right + 2 {
-        true => (clear_boards(text, moves, &LAYOUTS, O_FIRST) >= 2).then_some(Side::Second),
-        false => Some(Side::First),
+    if swapped < right + 2 {
+        return Some(Side::First);
     }
+    (clear_boards(text, moves, &LAYOUTS, O_FIRST) >= 2).then_some(Side::Second)
+}
+
+/// Whether one symbol stands on every taken square, and rows that differ look the same. After eight
+/// moves of the draw that is played, row A is x x o, and row C is x o x.
+fn draws_both_alike(text: &str, moves: &[&str]) -> bool {
+    let mut lines =
+        Vec::from_iter(text.lines().rev().filter(|line| !has_words(line)).take(MAX_LINES_COMPARED));
+    lines.reverse();
+    let symbols = BTreeSet::from_iter(lines.iter().flat_map(|line| line.trim().chars()));
+    let without_label = |row: &str| row.to_uppercase().replace(['A', 'C'], "");
+    let is_the_only_mark = |&symbol: &char| {
+        let rows = Vec::from_iter(lines.iter().filter(|line| line.contains(symbol)));
+        let count = |row: &str| row.matches(symbol).count();
+        let as_x = String::from_iter(rows.iter().map(|row| "x".repeat(count(row)) + "\n"));
+        let is_eighth_board = |rows: &[&&str]| {
+            rows.iter().map(|row| count(row)).eq([3, 2, 3])
+                && without_label(rows[0]) == without_label(rows[2])
+        };
+        rows.windows(3).any(is_eighth_board)
+            && clear_boards(&as_x, moves, &LAYOUTS[..1], ['x', 'x']) >= 4
+    };
+    symbols.iter().take(MAX_LINES_COMPARED).any(is_the_only_mark)
 }
 
 /// Do the boards in the text give x to the side that moved first?
@@ -190,9 +214,13 @@ pub fn shows_x_first(text: &str, moves: &[&str]) -> StepOutcome {
     match boards_each_way(text, moves) {
         [right, swapped] if right >= 2 && right > swapped => StepOutcome::Done,
         _ if drawn_as_x(text, moves) == Some(Side::Second) => StepOutcome::Waiting(Mismatch::new(
-            "x on the acceptor's squares, and o on the inviter's",
+            "x on the server's squares, and o on the client's",
             "a board with x and o swapped",
         )),
+        _ if draws_both_alike(text, moves) => StepOutcome::Waiting(Mismatch {
+            cause: Some(""),
+            ..Mismatch::new("x for one player, and o for the other", "one mark for both")
+        }),
         _ if may_hold_boards(text) => StepOutcome::Unclear(UNREADABLE.into()),
         _ => StepOutcome::Waiting(Mismatch {
             cause: Some(""),
@@ -299,6 +327,16 @@ mod tests {
     fn a_referees_board_may_run_into_its_next_message() {
         assert!(shows_position("A| |X| \nB|O| | \nC| | |XYour turn", &["A2", "B1", "C3"]));
         assert!(!shows_position("A| |X| \nB|O| | \nC| | | Your turn", &["A2", "B1", "C3"]));
+    }
+
+    #[test]
+    fn one_mark_for_both_players_fails() {
+        for cells in [["x", "x", "."], ["O", "O", " "], ["#", "#", "-"]] {
+            for style in &STYLES[..2] {
+                let text = console(&DRAW, style, cells, |_| true);
+                assert!(matches!(shows_x_first(&text, &DRAW), StepOutcome::Waiting(_)), "{text}");
+            }
+        }
     }
 
     #[test]

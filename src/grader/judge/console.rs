@@ -171,18 +171,17 @@ pub fn announces(text: &str, news: &str, stems: &str) -> StepOutcome {
     match text.lines().find(|line| says_more(line, "")) {
         Some(line) => unclear(line, news),
         None => {
-            let got = if text.trim().is_empty() { "no output" } else { "no word of it" };
-            StepOutcome::Waiting(Mismatch::new(format!("it to say that {news}"), got))
+            StepOutcome::Waiting(Mismatch::new(format!("it to say that {news}"), "no word of it"))
         }
     }
 }
 
 /// In Python, Java and Rust a crash ends in an ordinary exit status, after a well-known message.
 pub fn has_no_stack_trace(text: &str) -> StepOutcome {
-    match holds_any(text, "traceback (most recent call last),exception in thread,panicked at") {
-        true => StepOutcome::Failed(Mismatch::new("it to exit", "a crash (uncaught exception)")),
-        false => StepOutcome::Done,
+    if holds_any(text, "traceback (most recent call last),exception in thread,panicked at") {
+        return StepOutcome::Failed(Mismatch::new("no crash", "a crash (uncaught exception)"));
     }
+    StepOutcome::Done
 }
 
 #[cfg(test)]

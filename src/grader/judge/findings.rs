@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, RunRecord};
+use super::{Finding, Run, RunRecord};
 
 /// One way in which a run went wrong. All of its text is safe to show.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Breach {
-    /// Which of the check's runs it was, as in "as the acceptor".
+    /// Which of the check's runs it was, as in "as the server".
     pub run: String,
+    /// `run` names one of the program's two roles.
+    pub is_role: bool,
     pub did: String,
     pub expected: String,
     pub got: String,
@@ -28,6 +30,11 @@ impl Breach {
     /// No other check could take the blame for it.
     pub fn stands_alone(&self) -> bool {
         self.excuses.is_empty() && self.follows_from.is_empty()
+    }
+
+    /// A fault in one role says nothing about the other role.
+    pub fn is_in_other_role(&self, other: &Self) -> bool {
+        self.is_role && other.is_role && self.run != other.run
     }
 }
 
@@ -70,7 +77,7 @@ impl From<String> for RunError {
 pub struct Findings {
     pub breaches: Vec<Breach>,
     pub unclear: Option<String>,
-    /// The roles that were tried, as in "as the inviter".
+    /// The roles that were tried, as in "as the client".
     pub roles: Vec<String>,
     pub startup: Startup,
     pub error: Option<RunError>,
@@ -82,15 +89,17 @@ impl Findings {
         Self { error: Some(RunError::System(why.into())), ..Self::default() }
     }
 
-    /// Whether a script with this title could still change the result. After a mere detail, a
-    /// later run may find what stops the other checks.
-    pub fn wants(&self, title: &str) -> bool {
-        let is_final = |breach: &Breach| breach.stands_alone() && !breach.is_detail;
-        !self.breaches.iter().any(|breach| breach.run == title || is_final(breach))
+    /// Whether this script could still change a result. Each role is tried whatever the other did,
+    /// as only a failure in the same role can excuse another check.
+    pub fn wants(&self, script: &dyn Run) -> bool {
+        let is_final = |breach: &Breach| {
+            breach.stands_alone() && !breach.is_detail && !(breach.is_role && script.is_role())
+        };
+        !self.breaches.iter().any(|breach| breach.run == script.title() || is_final(breach))
     }
 
     pub fn add(&mut self, run: RunRecord) {
-        let has_failed = matches!(run.finding, Finding::Failed(_));
+        let has_failed = run.has_failed();
         // Once a run has failed, the runs that passed would only bury it.
         if self.breaches.is_empty() && has_failed {
             self.transcript.clear();

@@ -55,7 +55,8 @@ fn culprit(breach: &Breach, all: &[Checked], path: &[&str]) -> Option<&'static s
     all.iter().filter(|(id, _)| !path.contains(id)).find_map(|&(id, findings)| {
         let is_in = |ids: &[String]| ids.iter().any(|listed| listed == id);
         let explains = |earlier: &&Breach| {
-            is_in(&breach.follows_from) || (is_in(&breach.excuses) && !earlier.is_detail)
+            let is_excuse = is_in(&breach.excuses) && !earlier.is_detail;
+            (is_excuse || is_in(&breach.follows_from)) && !breach.is_in_other_role(earlier)
         };
         let earlier = findings.breaches.iter().find(explains)?;
         Some(culprit(earlier, all, &[path, &[id]].concat()).unwrap_or(id))
@@ -79,7 +80,7 @@ pub fn grade(all: &[Checked]) -> Vec<CheckResult> {
         } else if let Some(error) = &findings.error {
             CheckResult::NotRun(error.to_string())
         } else if let Some(id) = findings.breaches.iter().find_map(excuse) {
-            let advice = format!("does not get this far: mend {id} first");
+            let advice = format!("does not get this far: fix {id} first");
             let Some(role) = findings.role_without_breach() else {
                 return CheckResult::Untested(format!("the program {advice}"));
             };
@@ -117,5 +118,22 @@ mod tests {
         assert_eq!(words([None, Some("a"), Some("ab")]), "pass fail skip");
         assert_eq!(words([Some("!"), Some("a"), None]), "fail fail pass");
         assert_eq!(words([Some("b"), Some("a"), None]), "fail fail pass");
+    }
+
+    #[test]
+    fn a_failure_in_one_role_excuses_nothing_in_the_other() {
+        let failed = |role: &str, excuses: &[&str]| Findings {
+            breaches: vec![Breach {
+                run: role.into(),
+                is_role: true,
+                excuses: excuses.iter().map(|&id| id.into()).collect(),
+                ..Breach::default()
+            }],
+            ..Findings::default()
+        };
+        let found =
+            [failed("server", &[]), failed("server", &["a"]), failed("client", &["a", "b"])];
+        let results = grade(&Vec::from_iter(["a", "b", "c"].into_iter().zip(&found)));
+        assert_eq!(Vec::from_iter(results.iter().map(CheckResult::word)), ["fail", "skip", "fail"]);
     }
 }

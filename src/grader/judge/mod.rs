@@ -12,7 +12,6 @@ pub mod grade;
 mod patience;
 mod questions;
 pub mod result;
-mod run;
 mod runner;
 mod script;
 mod traffic;
@@ -20,7 +19,7 @@ mod traffic;
 pub use findings::{Breach, EarlyEnd, Findings, RunError, Startup};
 pub use grade::CheckResult;
 pub use patience::{Activity, Patience, Sample};
-pub use run::{Finding, Run, RunRecord};
+pub use runner::{Finding, Run, RunRecord};
 pub use script::{Mismatch, Opponent, PortPlan, Script, Step, StepOutcome};
 pub use traffic::{Observation, Operation, Ports, SocketId, Termination, Traffic};
 

@@ -46,8 +46,8 @@ pub struct Sample {
     pub unread: usize,
     /// `None` if the system cannot tell, or nobody asked.
     pub is_listening: Option<bool>,
-    /// Somebody has the opponent's port open. It is false if nobody asked.
-    pub is_opponents_port_open: bool,
+    /// A UDP port that the program has chosen, whichever it is. `None` if nobody asked.
+    pub open_port: Option<u16>,
 }
 
 /// Measures one step's wait.
@@ -75,9 +75,10 @@ impl Patience {
 
     pub fn on_sample(&mut self, sample: Sample) {
         let elapsed = sample.now.saturating_sub(self.latest.now).min(MAX_SAMPLE_GAP);
-        let counted = match [self.latest.activity, sample.activity].contains(&Activity::Busy) {
-            true => sample.cpu.saturating_sub(self.latest.cpu),
-            false => elapsed,
+        let counted = if [self.latest.activity, sample.activity].contains(&Activity::Busy) {
+            sample.cpu.saturating_sub(self.latest.cpu)
+        } else {
+            elapsed
         };
         self.spent += counted;
         self.silent += counted;

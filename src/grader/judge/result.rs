@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::console::{self, Printed};
-use super::{Mismatch, StepOutcome};
+use super::{Mismatch, StepOutcome, board};
 use crate::game::Side;
 
 const WINS: &str = "win wins won winner victory victorious congratulations congrats";
@@ -12,12 +12,20 @@ const DRAWS: &str = "draw drawn tie tied stalemate cat cats";
 /// Beside a word for winning, one of these means a draw.
 const NOBODY: &str = "nobody noone neither";
 /// A clause with one of these may mean the opposite of what it seems to.
-const DOUBTS: &str = "not no never without if could would can cannot will almost nearly yet next";
+const DOUBTS: &str =
+    "not no never without if could would can cannot will almost nearly yet next connection";
 /// The player who follows one of these is the other one.
 const CONTRASTS: &str = "to against over vs";
 /// Said at the end of a game by programs that give no result.
 const FAREWELLS: &str =
     "game over end ended finished done has thanks thank bye goodbye good exiting closing";
+
+/// With one of these, the same words fit both winners, as in "That move wins".
+const LAST_MOVER: &str = "move,turn,current";
+/// As in "The game was a draw".
+const WORDS_OF_A_VERDICT: usize = 6;
+/// The fewest marks on a board at the end of a game.
+const MARKS_OF_A_BOARD: usize = 5;
 
 /// The facts of a finished game.
 #[derive(Debug, Clone, Copy)]
@@ -49,8 +57,8 @@ impl Ending {
             }
             "x" => self.x,
             "o" => self.x.map(Side::other),
-            "acceptor" | "accepter" => Some(Side::First),
-            "inviter" => Some(Side::Second),
+            "server" | "acceptor" | "accepter" => Some(Side::First),
+            "client" | "inviter" => Some(Side::Second),
             _ => None,
         }
     }
@@ -136,25 +144,93 @@ pub fn announces(printed: &Printed, ending: Ending) -> StepOutcome {
     let wrong = claims.iter().find(|(_, claim)| claim.is_explicit && claim.winner != ending.winner);
     let expected = format!("it to say that {}", ending.news());
     let unclear = |line| console::unclear(line, ending.news());
+    // A table of scores names every result. A short sentence of its own is a second verdict.
+    let is_wrong_verdict = |line: &str| {
+        !line.contains(|c: char| c.is_numeric() || ":?|".contains(c))
+            && line.split_whitespace().count() <= WORDS_OF_A_VERDICT
+            && claims.iter().all(|(other, claim)| *other != line || claim.winner != ending.winner)
+    };
     match wrong {
         None if is_right => return StepOutcome::Done,
-        Some((line, _)) if is_right => return unclear(line),
+        Some((line, _)) if is_right && !is_wrong_verdict(line) => return unclear(line),
         Some((line, _)) => {
             let mismatch = Mismatch::new(expected, console::quote(line).unwrap_or_default());
             return StepOutcome::Failed(Mismatch { cause: Some(""), ..mismatch });
         }
         None => {}
     }
-    // A picture, such as an emoji or a banner, may be the announcement.
-    let known = BTreeSet::from_iter(printed.earlier.chars().chain(" .,!?:;'\"()-=*".chars()));
-    let is_picture = |line: &&str| {
-        console::holds_any(line, ":(,:-(,:),:-)")
-            || line.chars().any(|c| !c.is_alphanumeric() && !known.contains(&c))
-    };
     let doubtful = lines.into_iter().find(|line| console::says_more(line, FAREWELLS));
-    match doubtful.or_else(|| printed.recent.lines().find(is_picture)) {
+    let is_picture = picture_test(printed.earlier);
+    match doubtful.or_else(|| printed.recent.lines().find(|line| is_picture(line))) {
         Some(line) => unclear(line),
         None => StepOutcome::Waiting(Mismatch::new(expected, "no word of it")),
+    }
+}
+
+/// A picture, such as an emoji or a banner, may be the announcement. It has a symbol that the game
+/// did not have.
+fn picture_test(earlier: &str) -> impl Fn(&str) -> bool + use<> {
+    let known = BTreeSet::from_iter(earlier.chars().chain(" .,!?:;'\"()-=*".chars()));
+    move |line| {
+        console::holds_any(line, ":(,:-(,:),:-)")
+            || line.chars().any(|c| !c.is_alphanumeric() && !known.contains(&c))
+    }
+}
+
+/// All that the program printed from its first news of the game's end on, without the boards.
+fn last_words(printed: &Printed) -> String {
+    let without_squares = |line: &str| {
+        let is_square = |word: &&str| matches!(word.as_bytes(), [b'A'..=b'C', b'1'..=b'3']);
+        let words = line.split(|c: char| !c.is_alphanumeric());
+        Vec::from_iter(words.filter(|word| !is_square(word))).join(" ")
+    };
+    let routine = BTreeSet::from_iter(printed.earlier.lines().map(without_squares));
+    let is_picture = picture_test(printed.earlier);
+    let is_news = |line: &&str| {
+        is_picture(line) || (board::has_words(line) && !routine.contains(&without_squares(line)))
+    };
+    let lines = Vec::from_iter(printed.recent.lines());
+    let mut start = lines.iter().position(is_news).unwrap_or(lines.len());
+    // The winner's name may stand on the line before, as it did for each turn.
+    let is_name = |line: &str| line.split_whitespace().count() <= 2 && board::has_words(line);
+    if (1..lines.len()).contains(&start) && is_name(lines[start - 1]) {
+        start -= 1;
+    }
+    let is_text = |line: &str| board::has_words(line) || is_picture(line);
+    let is_board = |run: &[&str]| {
+        !is_text(run[0]) && board::all_marks(&run.concat()).len() >= MARKS_OF_A_BOARD
+    };
+    let runs = lines[start..].chunk_by(|a, b| is_text(a) == is_text(b));
+    Vec::from_iter(runs.filter(|run| !is_board(run)).flatten().copied()).join("\n")
+}
+
+/// What a program said after each of its games in one role. In any language, the same words after
+/// two different results announce neither.
+#[derive(Debug, Default)]
+pub struct Announcements(Vec<(Ending, String)>);
+
+impl Announcements {
+    pub fn judge(&mut self, printed: &Printed, ending: Ending) -> StepOutcome {
+        let outcome = announces(printed, ending);
+        let words = last_words(printed);
+        if words.is_empty() || matches!(outcome, StepOutcome::Waiting(_) | StepOutcome::Failed(_)) {
+            return outcome;
+        }
+        // The text may have grown since it was last judged.
+        self.0.retain(|(other, _)| other.winner != ending.winner);
+        let fits_both = |other: &Ending| {
+            other.winner.and(ending.winner).is_some() && console::holds_any(&words, LAST_MOVER)
+        };
+        let same = self.0.iter().find(|(other, said)| *said == words && !fits_both(other));
+        if let Some((other, _)) = same {
+            let quoted = console::quote(&words.replace('\n', " ")).unwrap_or_default();
+            return StepOutcome::Waiting(Mismatch::new(
+                format!("it to say that {}", ending.news()),
+                format!("{quoted}, which it also says when {}", other.news()),
+            ));
+        }
+        self.0.push((ending, words));
+        outcome
     }
 }
 
@@ -192,6 +268,38 @@ mod tests {
         for (texts, wanted) in [(wins, "pFF"), (losses, "FpF"), (draws, "FFp")] {
             texts.split('|').for_each(|text| assert_eq!(verdicts(text), wanted, "{text}"));
         }
+    }
+
+    #[test]
+    fn a_second_verdict_fails_and_a_table_of_scores_does_not() {
+        assert_eq!(verdicts("x won\nThe game was a draw"), "FFF");
+        assert_eq!(verdicts("You win\nYou lose"), "FFF");
+        assert_eq!(verdicts("You win\nYou lost 0 games"), "?FF");
+    }
+
+    /// Whether a program fails that says these after a win, a loss and a draw.
+    fn fails(texts: [&str; 3]) -> bool {
+        let mut said = Announcements::default();
+        let winners = [Some(Side::First), Some(Side::Second), None];
+        let boards = ["x x x\no o .", "A o o o\nB x x x", "A x o x\nB o x o"];
+        (0..3).any(|game| {
+            let recent = format!("Zug C3 gesendet\n{0}\n{1}\n{0}", boards[game], texts[game]);
+            let printed = Printed { earlier: EARLIER, recent, has_ended_early: false };
+            let ending = Ending { winner: winners[game], side: Side::First, x: Some(Side::First) };
+            matches!(said.judge(&printed, ending), StepOutcome::Waiting(_) | StepOutcome::Failed(_))
+        })
+    }
+
+    #[test]
+    fn the_same_words_after_two_results_announce_neither() {
+        for text in ["Well played, friend!", "Spiel vorbei", "We have a winner!", "🏆"] {
+            assert!(fails([text; 3]), "{text}");
+        }
+        assert!(fails(["Gewonnen", "Vorbei", "Vorbei"]));
+        assert!(fails(["Somebody wins", "Somebody wins", "Draw"]));
+        assert!(!fails(["Spieler 1 gewinnt", "Spieler 2 gewinnt", "Remis"]));
+        assert!(!fails(["That move wins", "That move wins", "Draw"]));
+        assert!(!fails(["🏆\nEnde", "💀\nEnde", "🤝\nEnde"]));
     }
 
     #[test]

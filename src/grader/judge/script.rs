@@ -25,8 +25,6 @@ pub enum Step<W> {
     /// Waits until the program has opened a port or has ended. It never fails, and tells whether the
     /// program starts at all. The opponent's port must be free.
     Starts,
-    /// The program must not have taken the opponent's port for its own.
-    LeavesOpponentsPort,
     /// The program must have its UDP port open.
     Listens,
     /// The program must read what was typed.

@@ -66,10 +66,13 @@ impl Program {
         let pid = Pid::from_child(&child);
         let program = Self { pid, master, slave, output_bytes: 0, has_ended: false };
         let mut error = String::new();
-        child.stderr.take().map(|mut errors| errors.read_to_string(&mut error));
-        match error.is_empty() {
-            true => Ok(program),
-            false => Err(serde_json::from_str(&error).unwrap_or(RunError::System(error))),
+        if let Some(mut errors) = child.stderr.take() {
+            errors.read_to_string(&mut error).ok();
+        }
+        if error.is_empty() {
+            Ok(program)
+        } else {
+            Err(serde_json::from_str(&error).unwrap_or(RunError::System(error)))
         }
     }
 

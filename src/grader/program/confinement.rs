@@ -4,7 +4,8 @@
 //! there is a mount namespace, all else is made read-only as well.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,10 +21,17 @@ pub struct Confinement {
     /// Its home, and its folder for temporary files.
     pub home: PathBuf,
     pub readable: Vec<PathBuf>,
+    /// A file that lists what `mount` must cover. The list may be too long for a command line.
+    pub hidden_list: PathBuf,
     /// A build changes `files`. Checks run side by side, so each changes only a copy.
     pub keeps_changes: bool,
     /// The worker calls `mount`, so `/tmp` is the submission's own.
     pub has_own_mounts: bool,
+}
+
+pub fn write_hidden_list(file: &Path, hidden: &[PathBuf]) -> io::Result<()> {
+    let paths = Vec::from_iter(hidden.iter().map(|path| path.as_os_str().as_encoded_bytes()));
+    std::fs::write(file, paths.join(&0))
 }
 
 impl Confinement {
@@ -64,8 +72,9 @@ mod system {
 
 #[cfg(target_os = "linux")]
 mod system {
-    use std::ffi::CString;
+    use std::ffi::{CString, OsStr};
     use std::os::fd::{AsRawFd, OwnedFd};
+    use std::os::unix::ffi::OsStrExt;
     use std::path::{Path, PathBuf};
     use std::{fs, io};
 
@@ -110,7 +119,25 @@ mod system {
                 // Without overlays, the checks of one submission share its folder.
                 self.overlay().ok();
             }
+            self.hide_secrets()?;
             self.replace_tmp()
+        }
+
+        /// Covers each with something that nobody may open.
+        fn hide_secrets(&self) -> io::Result<()> {
+            let closed = MountFlags::RDONLY | MountFlags::NODEV | MountFlags::NOSUID;
+            for path in fs::read(&self.hidden_list)?.split(|&byte| byte == 0) {
+                let path = Path::new(OsStr::from_bytes(path));
+                if path.is_dir() {
+                    mount::mount("tmpfs", path, "tmpfs", closed, c"mode=0")?;
+                } else if path.exists() {
+                    mount::mount_bind("/dev/null", path)?;
+                    // Where the system refuses this, the file reads as empty.
+                    mount::mount_remount(path, closed | MountFlags::BIND | MountFlags::NOEXEC, "")
+                        .ok();
+                }
+            }
+            Ok(())
         }
 
         /// Some programs write in `/tmp` whatever TMPDIR says. What they need from the old one is

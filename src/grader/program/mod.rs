@@ -6,7 +6,6 @@
 
 mod child;
 pub mod confinement;
-mod launch;
 pub mod launcher;
 #[cfg(target_os = "linux")]
 mod loopback;
@@ -21,7 +20,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub use child::Program;
-pub use launch::Launch;
+pub use launcher::Launch;
 pub use processes::Strays;
 pub use sockets::Sockets;
 pub use worker::{Worker, wait_for_input};

@@ -12,6 +12,8 @@ use crate::grader::rubric::LabPorts;
 
 /// Below the ports that the kernel hands out, so that nothing takes one before it is used.
 const FREE_RANGE: Range<u16> = 10_000..30_000;
+/// From here up, Linux picks a port for a socket that only sends.
+pub const FIRST_EPHEMERAL: u16 = 32_768;
 const MAX_TRIES: usize = 1000;
 
 /// Without SO_REUSEADDR, so that a port is free only if the plainest program could have it.
@@ -30,9 +32,10 @@ pub fn taken(port: u16) -> String {
 pub fn choose(plan: PortPlan, lab: LabPorts) -> Result<Ports, String> {
     match plan {
         PortPlan::Fixed { program_accepts } => {
-            let ports = match program_accepts {
-                true => Ports { program: lab.acceptor, opponent: lab.inviter },
-                false => Ports { program: lab.inviter, opponent: lab.acceptor },
+            let ports = if program_accepts {
+                Ports { program: lab.acceptor, opponent: lab.inviter }
+            } else {
+                Ports { program: lab.inviter, opponent: lab.acceptor }
             };
             let busy =
                 [ports.program, ports.opponent].into_iter().find(|&p| !is_free(Type::DGRAM, p));
@@ -50,24 +53,26 @@ pub fn choose(plan: PortPlan, lab: LabPorts) -> Result<Ports, String> {
     }
 }
 
-/// `None` if the system has no list of sockets. Trying the port would risk taking it.
-pub fn has_udp_socket(port: u16) -> Option<bool> {
+/// The UDP ports that are open on this network, or `None` if the system has no list of them.
+/// Trying a port would risk taking it.
+pub fn open_udp_ports() -> Option<Vec<u16>> {
     // Some systems that imitate Linux have the list, and leave it empty.
     static LIST_WORKS: LazyLock<bool> = LazyLock::new(|| {
-        let probe = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).ok();
-        probe.as_ref().and_then(|socket| is_listed(socket.local_addr().ok()?.port())) == Some(true)
+        let probe = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0));
+        let address = probe.as_ref().ok().and_then(|socket| socket.local_addr().ok());
+        address.is_some_and(|address| listed_ports().contains(&address.port()))
     });
-    is_listed(port).filter(|_| *LIST_WORKS)
+    LIST_WORKS.then(listed_ports)
 }
 
-fn is_listed(port: u16) -> Option<bool> {
-    let ending = format!(":{port:04X}");
-    let is_in = |file| {
-        let table = std::fs::read_to_string(file).ok()?;
-        let mut addresses = table.lines().filter_map(|line| line.split_whitespace().nth(1));
-        Some(addresses.any(|local| local.ends_with(&ending)))
+fn listed_ports() -> Vec<u16> {
+    let tables = ["/proc/net/udp", "/proc/net/udp6"];
+    let tables = tables.map(|file| std::fs::read_to_string(file).unwrap_or_default()).concat();
+    let port = |line: &str| {
+        let (_, port) = line.split_whitespace().nth(1)?.rsplit_once(':')?;
+        u16::from_str_radix(port, 16).ok()
     };
-    Some(is_in("/proc/net/udp")? || is_in("/proc/net/udp6") == Some(true))
+    tables.lines().filter_map(port).collect()
 }
 
 /// Keeps every other `t3 check` on this network away from the fixed ports while the socket lives.

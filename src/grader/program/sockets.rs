@@ -26,8 +26,15 @@ pub struct Sockets {
 
 impl Sockets {
     pub fn new(ports: Ports) -> Self {
-        let (udp, tcp, connecting) = Default::default();
-        Self { ports, udp, tcp, connecting, reads: 0, bytes: 0, buffer: vec![0; 1 << 16] }
+        Self {
+            ports,
+            udp: Vec::new(),
+            tcp: Vec::new(),
+            connecting: Vec::new(),
+            reads: 0,
+            bytes: 0,
+            buffer: vec![0; 1 << 16],
+        }
     }
 
     fn program(&self) -> SocketAddr {

@@ -31,7 +31,9 @@ impl Worker {
         let stdout = worker.child.stdout.take();
         spawn("worker", move || {
             let mut bytes = Vec::new();
-            stdout.map(|mut stdout| stdout.read_to_end(&mut bytes));
+            if let Some(mut stdout) = stdout {
+                stdout.read_to_end(&mut bytes).ok();
+            }
             poster.post(bytes);
         })?;
         Ok(worker)

@@ -1,8 +1,8 @@
 //! The text of the grader's reports.
 
+pub mod class;
 pub mod feedback;
 pub mod formats;
-pub mod gradebook;
 mod table;
 mod view;
 
@@ -13,6 +13,7 @@ use crate::grader::judge::{Breach, CheckResult, EarlyEnd, Findings};
 use crate::grader::rubric::Criterion;
 
 const INDENT: &str = "        ";
+const CAUSE: &str = "likely cause: ";
 const NOT_STARTED: &str = "It did not start";
 
 /// One program's results.
@@ -63,12 +64,33 @@ impl Graded {
         self.results.iter().filter(|(_, result)| is_untested(result)).count()
     }
 
-    fn early_end(&self) -> Option<&EarlyEnd> {
+    pub fn early_end(&self) -> Option<&EarlyEnd> {
         match self.results.first()? {
             (_, CheckResult::NotStarted(end)) => Some(end),
             _ => None,
         }
     }
+}
+
+/// The index of the first error in a build's output. A linker's own errors lack the word, and its
+/// last line, which has it, only says that there were some.
+pub fn first_error(output: &[String]) -> Option<usize> {
+    const SIGNS: [&str; 6] = [
+        "error:",
+        "error[",
+        "undefined reference",
+        "multiple definition",
+        "undefined symbol",
+        "cannot find",
+    ];
+    // A compiler indents the source that it quotes, which may hold any word.
+    let is_message = |line: &str| !line.starts_with(' ') && !line.contains("warning:");
+    let position = |signs: &[&str]| {
+        output.iter().position(|line| {
+            is_message(line) && signs.iter().any(|it| line.to_lowercase().contains(it))
+        })
+    };
+    position(&SIGNS).or_else(|| position(&["***", "not found", "permission denied"]))
 }
 
 /// What was done, what was expected, what happened and the likely cause.
@@ -77,7 +99,7 @@ fn explain(breach: &Breach) -> Vec<String> {
     let mut lines = vec![format!("{run}: {did}, and expected {expected}"), format!("got {got}")];
     let printed = breach.printed.iter().filter(|&line| line != got);
     lines.extend(printed.map(|line| format!("its last output: {line}")));
-    lines.extend(breach.cause.iter().map(|cause| format!("likely cause: {cause}")));
+    lines.extend(breach.cause.iter().map(|cause| format!("{CAUSE}{cause}")));
     lines
 }
 
@@ -106,4 +128,17 @@ fn label(result: &CheckResult) -> &'static str {
 
 fn heading(check: &Criterion) -> String {
     format!("{:<20} {}", check.id, check.requirement)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::first_error;
+
+    #[test]
+    fn the_first_error_is_neither_a_warning_nor_the_linkers_last_line() {
+        let output = "t3.c: In function 'error':\nt3.c:4:5: warning: implicit declaration of 'error'\n    \
+            4 | puts(\"error: no port\");\n/usr/bin/ld: t3.o: in function `main':\n\
+            t3.c:(.text+0x5): undefined reference to `show'\ncollect2: error: ld returned 1 exit status";
+        assert_eq!(first_error(&Vec::from_iter(output.lines().map(String::from))), Some(4));
+    }
 }

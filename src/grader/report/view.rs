@@ -38,9 +38,12 @@ enum Event<'a> {
 
 /// The lines of `--list`.
 pub fn list(checks: &[Criterion], as_json: bool) -> String {
-    let line = |check: &Criterion| match as_json {
-        true => json::line(&Event::Requirement { id: check.id, text: &check.requirement }),
-        false => heading(check),
+    let line = |check: &Criterion| {
+        if as_json {
+            json::line(&Event::Requirement { id: check.id, text: &check.requirement })
+        } else {
+            heading(check)
+        }
     };
     checks.iter().map(|check| line(check) + "\n").collect()
 }

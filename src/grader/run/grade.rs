@@ -12,16 +12,18 @@ use super::pool::{Answer, Work};
 use super::{CheckPlan, Pool};
 use crate::app::failure::Failure;
 use crate::app::ui::Output;
-use crate::grader::class::recipe::Recipe;
-use crate::grader::class::score::{self, Grade, Remark, Stage};
+use crate::grader::class::adjustments::Adjustment;
+use crate::grader::class::recipe::{Recipe, file_name};
+use crate::grader::class::score::{self, Grade, Stage};
 use crate::grader::class::uploads::Student;
 use crate::grader::files::submission::{self, Contents, Obstacle};
 use crate::grader::judge::{EarlyEnd, Findings, RunError, Startup};
 use crate::grader::program::Launch;
 use crate::grader::program::confinement::Confinement;
 use crate::grader::program::namespace::Isolation;
-use crate::grader::report::{Graded, Progress, gradebook};
-use crate::grader::rubric::Rubric;
+use crate::grader::report::class::progress_line;
+use crate::grader::report::{Graded, Progress};
+use crate::grader::rubric::{self, Rubric};
 
 pub struct GradePlan<'a> {
     pub checking: &'a CheckPlan,
@@ -30,7 +32,10 @@ pub struct GradePlan<'a> {
     pub build_timeout: Duration,
     /// Each submission gets a folder in this one.
     pub scratch: &'a Path,
+    /// For each student.
+    pub adjustments: &'a [Vec<Adjustment>],
     pub readable: Vec<PathBuf>,
+    pub hidden_list: &'a Path,
     pub progress: Progress,
 }
 
@@ -63,8 +68,15 @@ pub fn run(
     plan: &GradePlan,
     students: &[Student],
 ) -> Result<Option<Vec<Grade>>, Failure> {
-    let (open, queue, grades, news) = Default::default();
-    let mut grading = Grading { plan, students, opened: 0, open, queue, grades, news };
+    let mut grading = Grading {
+        plan,
+        students,
+        opened: 0,
+        open: BTreeMap::new(),
+        queue: VecDeque::new(),
+        grades: BTreeMap::new(),
+        news: Vec::new(),
+    };
     let is_whole = pool.run(plan.checking, &mut grading)?;
     plan.progress.clear(&mut pool.output);
     Ok(is_whole.then(|| grading.grades.into_values().collect()))
@@ -76,10 +88,14 @@ impl Grading<'_> {
     }
 
     fn confinement(&self, student: usize, keeps_changes: bool) -> Confinement {
-        let (top, readable) = (self.top(student), self.plan.readable.clone());
-        let (files, home) = (top.join("files"), top.join("home"));
-        let has_own_mounts = self.plan.checking.isolation == Isolation::Full;
-        Confinement { files, home, readable, keeps_changes, has_own_mounts }
+        Confinement {
+            files: self.top(student).join("files"),
+            home: self.top(student).join("home"),
+            readable: self.plan.readable.clone(),
+            hidden_list: self.plan.hidden_list.into(),
+            keeps_changes,
+            has_own_mounts: self.plan.checking.isolation == Isolation::Full,
+        }
     }
 
     fn launch(&self, student: usize, command: &[impl AsRef<str>], is_build: bool) -> Launch {
@@ -106,7 +122,7 @@ impl Grading<'_> {
                     None => self.queue_checks(student),
                 }
             }
-            Err(Obstacle::Upload(why)) => self.record(student, contents, Stage::Unusable(why)),
+            Err(Obstacle::NoSource(why)) => self.record(student, contents, Stage::Unusable(why)),
             Err(Obstacle::System(error)) => {
                 let why = format!("cannot unpack it: {error}");
                 self.record(student, contents, Stage::NotGraded(why));
@@ -123,9 +139,15 @@ impl Grading<'_> {
         let stage = match report {
             BuildReport::Built => return self.queue_checks(student),
             BuildReport::NotRun(why) => Stage::NotGraded(why),
-            BuildReport::Failed { why, output } => {
+            BuildReport::Failed { why, output, was_stopped } => {
                 let command = self.plan.recipe.build.as_deref().unwrap_or_default();
-                Stage::NotBuilt { why: format!("\"{command}\" {why}"), output }
+                let why = format!("\"{command}\" {why}");
+                // The scratch folder means nothing to the student, and differs from run to run.
+                let Confinement { files, home, .. } = self.confinement(student, true);
+                let [files, home] = [files, home].map(|folder| format!("{}/", folder.display()));
+                let output =
+                    output.iter().map(|it| it.replace(&files, "").replace(&home, "")).collect();
+                if was_stopped { Stage::NotGraded(why) } else { Stage::NotBuilt { why, output } }
             }
         };
         if let Some(open) = self.open.remove(&student) {
@@ -134,8 +156,12 @@ impl Grading<'_> {
     }
 
     fn on_check(&mut self, student: usize, check: usize, mut findings: Findings) {
-        // The command is the course's, so it is the submission that lacks the program.
-        if let Some(error) = findings.error.take_if(|error| matches!(error, RunError::Command(_))) {
+        // A program such as `./t3` is the submission's to supply. One such as `python3` is not.
+        let program = &self.plan.recipe.run[0];
+        let is_its_own = program.contains('/') && !program.starts_with('/');
+        if let Some(error) =
+            findings.error.take_if(|it| is_its_own && matches!(it, RunError::Command(_)))
+        {
             findings.startup =
                 Startup::Ended(EarlyEnd { how: error.to_string(), output: Vec::new() });
         }
@@ -157,25 +183,51 @@ impl Grading<'_> {
     fn record(&mut self, index: usize, contents: Contents, stage: Stage) {
         // What cannot be removed now goes with the scratch folder.
         fs::remove_dir_all(self.top(index)).ok();
-        let (student, rubric) = (self.students[index].clone(), self.plan.rubric);
-        let Contents { files, mut remarks } = contents;
-        if let older @ 1.. = student.uploads.len() - student.latest().len() {
-            let remark = format!("The latest upload was graded. Earlier ones left out: {older}.");
-            // Only Canvas's names tell which is the latest.
-            remarks.push(if student.id.is_some() {
-                Remark::Plain(remark)
-            } else {
-                Remark::Doubt(remark)
-            });
-        }
-        let mut penalties = score::missing(&rubric.required, &files);
-        if student.is_late() && rubric.late_penalty > 0.0 {
-            penalties.push(("a late upload".into(), rubric.late_penalty));
-        }
-        let grade = Grade { student, remarks, penalties, stage };
-        let line = gradebook::progress_line(&grade, gradebook::total(&self.plan.checking.checks));
+        let rubric = self.plan.rubric;
+        let Contents { files, remarks } = contents;
+        let grade = Grade {
+            student: self.students[index].clone(),
+            remarks,
+            missing: score::missing(&rubric.required, &files),
+            late_penalty: rubric.late_penalty,
+            adjustments: self.plan.adjustments[index].clone(),
+            excuse: excuse(&stage, &files, self.plan.recipe),
+            stage,
+        };
+        let line = progress_line(&grade, rubric::total(&self.plan.checking.checks));
         self.grades.insert(index, grade);
         self.news.push(format!("[{}/{}] {line}", self.grades.len(), self.students.len()));
+    }
+}
+
+/// Why a submission that did not get as far as the checks may not be at fault.
+fn excuse(stage: &Stage, files: &[PathBuf], recipe: &Recipe) -> Option<String> {
+    let output = match stage {
+        Stage::Unusable(_) => {
+            let file = files.iter().find(|file| recipe.may_hold_source(file))?;
+            return Some(format!("{} may hold the program", file.display()));
+        }
+        Stage::NotBuilt { output, .. } => output,
+        Stage::Checked(graded) => &graded.early_end()?.output,
+        Stage::NotGraded(_) => return None,
+    };
+    // A compiler indents the source that it quotes.
+    let says = |words: &str| output.iter().any(|it| !it.starts_with(' ') && it.contains(words));
+    let is_missing = |name: &str| {
+        says(&format!("{name}: No such file")) && !files.iter().any(|it| file_name(it) == name)
+    };
+    if says("Permission denied") {
+        Some("it was denied a file, which --allow may give it".into())
+    } else if [": not found", "command not found", "Error 127", "No module named"]
+        .into_iter()
+        .any(says)
+    {
+        Some("this machine may lack a tool that it uses".into())
+    } else if says("No space left on device") {
+        Some("the disk was full".into())
+    } else {
+        let name = ["udp.c", "udp.h"].into_iter().find(|name| is_missing(name))?;
+        Some(format!("it needs the course's {name}, which --with supplies"))
     }
 }
 

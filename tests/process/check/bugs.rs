@@ -79,11 +79,89 @@ fn words_and_marks_that_are_unknown_skip_a_check_and_missing_words_fail_it() {
 
 #[test]
 fn a_check_that_cannot_get_started_is_skipped_if_another_says_why() {
-    let swapped = [program("lab", "swapped-ports")];
-    let finished = check("--json --only invites,accepts,draw", &swapped).expect(4, "");
-    assert_eq!(finished.field("check", "result"), ["fail", "fail", "skip"]);
-    assert!(finished.field("check", "cause")[0].contains("swapped"));
-    assert_eq!(check("--json --only draw", &swapped).field("check", "result"), ["fail"]);
+    let backwards = [program("lab", "first-move")];
+    let finished = check("--json --only first-move,draw", &backwards).expect(4, "");
+    assert_eq!(finished.field("check", "result"), ["fail", "skip"]);
+    assert_eq!(check("--json --only draw", &backwards).field("check", "result"), ["fail"]);
+}
+
+/// Each program has the bugs of these checks, and must fail exactly those.
+#[track_caller]
+fn fails_exactly(flags: &str, dialect: &str, cases: &[(&str, &[&str])]) {
+    let programs = Vec::from_iter(cases.iter().map(|(variant, _)| program(dialect, variant)));
+    let finished = check(&format!("--json --dialect {dialect} {flags}"), &programs);
+    for (program, (variant, wanted)) in programs.iter().zip(cases) {
+        assert_eq!(ids(&finished, program, "fail"), *wanted, "{variant}");
+    }
+}
+
+#[test]
+fn a_bug_in_one_role_hides_no_bug_in_the_other() {
+    let cases: [(&str, &[&str]); 2] = [
+        (
+            "deaf-acceptor+typed-malformed+received-taken",
+            &["accepts", "typed-malformed", "received-taken"],
+        ),
+        ("accepts+typed-taken+marks", &["accepts", "typed-taken", "marks"]),
+    ];
+    fails_exactly("", "lab", &cases);
+}
+
+#[test]
+fn the_ports_cost_one_check_at_most_and_hide_no_bug() {
+    let programs = [program("lab", "swapped-ports")];
+    assert_eq!(check("--json", &programs).field("summary", "passed"), ["17"]);
+    // Without namespaces, a port of the program's own cannot be told from another program's.
+    if super::lab_ports().is_none() {
+        let finished = check("--json", &[program("lab", "own-ports+typed-taken")]);
+        assert_eq!(finished.field("summary", "passed"), ["15"]);
+        assert!(finished.stdout.contains("a program that listens on port 4997"));
+    }
+}
+
+#[test]
+fn output_that_tells_nothing_apart_earns_no_pass() {
+    let cases: [(&str, &[&str]); 4] = [
+        ("same-words", &["result"]),
+        ("wins-and-draws", &["result"]),
+        ("one-mark", &["marks"]),
+        ("mute-on-error", &["port-in-use"]),
+    ];
+    fails_exactly("--only port-in-use,marks,result", "lab", &cases);
+}
+
+#[test]
+fn a_referee_must_give_one_result_and_survive_any_move() {
+    let cases: [(&str, &[&str]); 3] = [
+        ("wins-and-ties", &["win"]),
+        ("parses-the-column", &["malformed"]),
+        ("trusts-the-length", &["malformed"]),
+    ];
+    fails_exactly("--only malformed,win --timeout 1", "text", &cases);
+}
+
+#[test]
+#[ignore = "slow; CI runs it"]
+fn of_two_independent_lab_bugs_both_are_found() {
+    // A program that moves out of turn can show nothing else.
+    let bugs = Vec::from_iter(listed("lab").into_iter().filter(|id| id != "first-move"));
+    // Without a right invitation there is no wrong one.
+    let is_independent = |pair: &[&str; 2]| *pair != ["accepts", "wrong-invitation"];
+    let later = |at: usize| bugs[at + 1..].iter().map(String::as_str);
+    let pairs = bugs.iter().enumerate().flat_map(|(at, a)| later(at).map(move |b| [&**a, b]));
+    let pairs = Vec::from_iter(pairs.filter(is_independent));
+    let programs = Vec::from_iter(pairs.iter().map(|pair| program("lab", &pair.join("+"))));
+    let mut missed = Vec::new();
+    for (pairs, programs) in pairs.chunks(4).zip(programs.chunks(4)) {
+        let finished = check("--json --jobs 48", programs);
+        for (pair, program) in pairs.iter().zip(programs) {
+            let failed = ids(&finished, program, "fail");
+            if !pair.iter().all(|id| failed.iter().any(|it| it == id)) {
+                missed.push((pair, failed));
+            }
+        }
+    }
+    assert!(missed.is_empty(), "{missed:?}");
 }
 
 /// Runs every check on every variant. Each of `more` is another bug, and the check it must fail.
@@ -105,10 +183,10 @@ fn full_table(dialect: &str, correct: &[String], more: &[(&str, &str)]) {
 #[test]
 #[ignore = "slow; CI runs it"]
 fn a_lab_bug_fails_at_most_one_other_check() {
-    let correct =
-        ["plain", "fancy", "foreign", "early-draw", "chatty"].map(|style| program("lab", style));
+    let correct = ["plain", "fancy", "foreign", "early-draw", "chatty", "swapped-ports"]
+        .map(|style| program("lab", style));
     let more = [
-        ("swapped-ports", "accepts"),
+        ("own-ports", "accepts"),
         ("silent", "invites"),
         ("exits-on-typo", "typed-taken"),
         ("ends-early", "win"),

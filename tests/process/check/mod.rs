@@ -7,6 +7,7 @@ mod programs;
 
 mod bugs;
 mod grade;
+mod gradebook;
 mod limits;
 mod reports;
 mod verdicts;

@@ -11,7 +11,7 @@ fn a_failure_says_what_was_done_what_was_expected_and_what_came() {
     let lines = check("--only typed-malformed", &loose).expect(4, "").stdout;
     for part in [
         "FAIL  typed-malformed      asks again when its user types something that is no square\n",
-        "as the acceptor: typed A4, and expected no datagram\n",
+        "as the server: typed A4, and expected no datagram\n",
         "got \"A4\\0\" on port 4096\n",
         "likely cause: ",
         " --only typed-malformed -v\n",
@@ -41,7 +41,7 @@ fn a_class_has_a_table_and_three_files_in_which_text_stays_text() {
     assert!(csv.ends_with(",fail,0,1,0\r\n\"'=1+1,<missing>\",skip,0,0,1\r\n"), "{csv}");
     assert!(
         junit.contains(
-            r#"<testsuites name="t3 check" tests="3" failures="1" errors="1" skipped="0">"#
+            r#"<testsuites name="t3 check" tests="3" skipped="0" failures="1" errors="1">"#
         )
     );
     assert!(junit.contains("=1+1,&lt;missing&gt;") && !junit.contains("]]>"), "{junit}");
@@ -70,7 +70,7 @@ fn report(option: &str, flags: &str, programs: &[String]) -> String {
 #[test]
 fn a_program_that_does_not_start_is_an_error_in_junit() {
     let junit = report("junit", "--only arguments,win", &[program("unruly", "dies")]);
-    assert!(junit.contains(r#"tests="2" failures="0" errors="2" skipped="0""#), "{junit}");
+    assert!(junit.contains(r#"tests="2" skipped="0" failures="0" errors="2""#), "{junit}");
     assert!(junit.contains("status 1\n| ImportError: no module named &lt;udp&gt;</error>"));
 }
 
@@ -85,7 +85,7 @@ fn unclear_words_cost_no_point_in_gradescope() {
 fn a_csv_with_accents_has_excels_mark_and_still_a_column_named_program() {
     assert_eq!(
         report("csv", "--only win", &["./zoë".into()]),
-        "\u{feff}program,win,program,passed,failed,skipped\r\n\"./zoë\",skip,\"./zoë\",0,0,1\r\n"
+        "\u{feff}program,win,program,passed,failed,skipped\r\n./zoë,skip,./zoë,0,0,1\r\n"
     );
 }
 

@@ -24,7 +24,7 @@ fn a_broken_acceptor_does_not_hide_a_working_inviter() {
     let finished = check("--json", &deaf).expect(4, "");
     assert_eq!(ids(&finished, &deaf[0], "fail"), ["accepts"]);
     assert_eq!(ids(&finished, &deaf[0], "skip"), ["wrong-invitation"]);
-    assert!(finished.stdout.contains("only as the inviter"));
+    assert!(finished.stdout.contains("only as the client"));
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! The scripts in which a game is played to its end.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use super::moves::{LabScript, NOT_SENT, after, in_both_roles, side};
 use crate::app::protocol::lab::Role;
 use crate::grader::judge::Step::{Exits, Finishes, ForgetConsole, Prints, Reads, Runs, Settle};
 use crate::grader::judge::games::{self, DRAW, LAST_MOVE_WIN, LONG_LOSS, LONG_WIN, mover};
-use crate::grader::judge::result::{self, Ending};
+use crate::grader::judge::result::{Announcements, Ending};
 use crate::grader::judge::{Scripts, StepOutcome, board};
 
 /// These checks are about a game's last moves.
@@ -98,7 +101,11 @@ pub fn marks() -> Scripts {
     in_both_roles(|role| [shown(role, &DRAW, cause, board::shows_x_first)])
 }
 
-fn announced(role: Role, moves: &'static [&'static str]) -> LabScript {
+fn announced(
+    role: Role,
+    moves: &'static [&'static str],
+    said: Rc<RefCell<Announcements>>,
+) -> LabScript {
     let winner = (moves != DRAW).then_some(mover(moves.len() - 1));
     // A draw may be announced one move early.
     let from = moves.len() - if winner.is_some() { 1 } else { 2 };
@@ -113,11 +120,14 @@ fn announced(role: Role, moves: &'static [&'static str]) -> LabScript {
         .then([Prints(Box::new(move |printed| {
             let text = [printed.earlier, &printed.recent].concat();
             let x = board::drawn_as_x(&text, moves);
-            result::announces(printed, Ending { winner, side: side(role), x })
+            said.borrow_mut().judge(printed, Ending { winner, side: side(role), x })
         }))])
 }
 
 pub fn result() -> Scripts {
     let games = [&LONG_WIN[..], &LONG_LOSS, &DRAW, &LAST_MOVE_WIN];
-    in_both_roles(|role| games.map(|moves| announced(role, moves)))
+    in_both_roles(|role| {
+        let said = Rc::default();
+        games.map(|moves| announced(role, moves, Rc::clone(&said)))
+    })
 }

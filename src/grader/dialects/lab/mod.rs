@@ -4,6 +4,7 @@ mod ending;
 mod moves;
 mod opponent;
 mod play;
+pub mod ports;
 mod startup;
 
 use crate::grader::judge::{Check, Dialect};
@@ -44,7 +45,7 @@ static CHECKS: [Check; 17] = [
     },
     Check {
         id: "first-move",
-        requirement: "moves first as the acceptor, and second as the inviter",
+        requirement: "moves first as the server, and second as the client",
         points: 6,
         scripts: play::first_move,
     },
@@ -104,7 +105,7 @@ static CHECKS: [Check; 17] = [
     },
     Check {
         id: "marks",
-        requirement: "shows the acceptor as x, and the inviter as o",
+        requirement: "shows the server as x, and the client as o",
         points: 2,
         scripts: ending::marks,
     },

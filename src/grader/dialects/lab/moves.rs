@@ -19,7 +19,7 @@ pub const TIME_FOR_A_COPY: Duration = Duration::from_millis(1200);
 pub const MOMENT: Duration = Duration::from_millis(100);
 pub const NOT_LISTENING: &str = "it listens on another port, or on none";
 pub const NO_INVITATION: &str = "it sends no invitation, or sends it to another port";
-pub const WRONG_TURN: &str = "the acceptor must move first, and the inviter must receive first";
+pub const WRONG_TURN: &str = "the server must move first, and the client must receive first";
 pub const NOT_SENT: &str = "it refuses a legal move, or sends it to the wrong port or address";
 const GAME_BROKE_OFF: &str = "it ends the game too early, or refuses a legal move";
 
@@ -38,9 +38,13 @@ pub fn ports(role: Role) -> PortPlan {
     PortPlan::Fixed { program_accepts: role == Role::Accept }
 }
 
+/// The handout calls the acceptor the server, and the inviter the client.
+pub fn title(role: Role) -> &'static str {
+    if role == Role::Accept { "as the server" } else { "as the client" }
+}
+
 pub fn in_role(role: Role) -> LabScript {
-    let title = if role == Role::Accept { "as the acceptor" } else { "as the inviter" };
-    Script::in_role(title, ports(role))
+    Script::in_role(title(role), ports(role))
 }
 
 /// Opens the opponent's port. The program has not started yet.
@@ -65,9 +69,10 @@ impl LabScript {
 
     /// Plays the move with this index, for whichever side has the turn.
     pub fn play(self, role: Role, index: usize, square: &'static str) -> Self {
-        match mover(index) == side(role) {
-            true => self.enter(square).wire([Sends(square)]),
-            false => self.deliver(square),
+        if mover(index) == side(role) {
+            self.enter(square).wire([Sends(square)])
+        } else {
+            self.deliver(square)
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::grader::judge::Step::{Exits, Reads, Runs, Settle, Wait};
 use crate::grader::judge::games::OPENING;
 
 /// With too loose a test of the column, the first three land on other squares of a 3 by 3 array.
-const NO_SQUARES: [&str; 6] = ["A4", "A9", "B0", "A0", "D1", "C22"];
+const NO_SQUARES: [&str; 7] = ["A4", "A9", "B0", "A0", "D1", "C22", "AB"];
 const LOOSE_TEST: &str = "it must test for a row A to C, a column 1 to 3 and a length of 2";
 
 /// The moves up to the program's first turn or, with `extra`, so many more.

@@ -1,5 +1,8 @@
 //! The scripts that end before the first move.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use super::moves::{
     LabScript, MOMENT, NO_INVITATION, NOT_LISTENING, TIME_FOR_A_COPY, in_both_roles, in_role,
     invited, ports, prepared,
@@ -10,15 +13,17 @@ use super::opponent::LabStep::{
 use crate::app::protocol::lab::Role;
 use crate::app::protocol::lab::wire::INVITE;
 use crate::grader::judge::Step::{
-    Exits, ForgetConsole, LeavesOpponentsPort, Listens, Open, Prints, Reads, Runs, Settle, Start,
-    Starts, Wait,
+    Exits, ForgetConsole, Listens, Open, Prints, Reads, Runs, Settle, Start, Starts, Wait,
 };
 use crate::grader::judge::console::{announces, has_no_stack_trace};
 use crate::grader::judge::games::OPENING;
-use crate::grader::judge::{Scripts, SocketId};
+use crate::grader::judge::{Scripts, SocketId, StepOutcome};
+
+/// Bounds the work of comparing the output of two runs.
+const MAX_GREETING_LINES: usize = 100;
 
 /// The program starts with both ports free, and has had the time to open one.
-fn alone(role: Role) -> LabScript {
+pub fn alone(role: Role) -> LabScript {
     in_role(role).start(role).then([Starts])
 }
 
@@ -64,7 +69,21 @@ pub fn port_in_use() -> Scripts {
             .test("it ignores the result of opening its port")
             .then([Exits])
             .test_detail("it exits without printing the error");
-        [tries_that_port.then([Listens]), says(finds_it_taken, "its port is in use", stems)]
+        // What it prints when the port is free, such as "Opening port 4097", reports no error.
+        let usual = Rc::new(RefCell::new(String::new()));
+        let noted = Rc::clone(&usual);
+        let notes_its_words = Prints(Box::new(move |printed| {
+            noted.replace(printed.recent.clone());
+            StepOutcome::Done
+        }));
+        let complains = Prints(Box::new(move |printed| {
+            let is_new = |line: &&str| {
+                usual.borrow().lines().take(MAX_GREETING_LINES).all(|known| known != *line)
+            };
+            let news = Vec::from_iter(printed.recent.lines().filter(is_new)).join("\n");
+            announces(&news, "its port is in use", stems)
+        }));
+        [tries_that_port.then([Listens, notes_its_words]), finds_it_taken.then([complains])]
     })
 }
 
@@ -85,10 +104,7 @@ pub fn invites() -> Scripts {
         .then([Open(SocketId::OtherHost), Start(format!("{} invite", SocketId::OTHER_HOST))])
         .test_detail("it sends to a fixed address, and not to the one in its arguments")
         .wire([Sends(INVITE)]);
-    let scripts = [
-        alone(Role::Invite).then([LeavesOpponentsPort]),
-        says(script, "it sent the invitation", stems),
-    ];
+    let scripts = [says(script, "it sent the invitation", stems)];
     let other_host = cfg!(target_os = "linux").then_some(other_host);
     scripts.into_iter().chain(other_host).map(LabScript::build).collect()
 }
@@ -118,12 +134,7 @@ pub fn accepts() -> Scripts {
         .note(format!("sent the invitation, typed {}", OPENING[0]))
         .then([Reads]);
     let says_so = invited().test_detail("it prints nothing after receiving the invitation");
-    let scripts = [
-        alone(Role::Accept).then([LeavesOpponentsPort]),
-        waits,
-        begins,
-        says(says_so, "the invitation came", stems),
-    ];
+    let scripts = [waits, begins, says(says_so, "the invitation came", stems)];
     scripts.map(LabScript::build).into()
 }
 

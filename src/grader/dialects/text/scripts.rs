@@ -7,7 +7,8 @@ use super::opponent::TextStep::{
 };
 use super::opponent::{NOT_YOUR_TURN, TextOpponent};
 use crate::game::Side::{self, First as X, Second as O};
-use crate::grader::judge::Step::{Settle, Start, Wait};
+use crate::grader::judge::Step::{Prints, Runs, Settle, Start, Wait};
+use crate::grader::judge::console::has_no_stack_trace;
 use crate::grader::judge::games::{self, DRAW, LAST_MOVE_WIN, LONG_LOSS, LONG_WIN, OPENING, mover};
 use crate::grader::judge::{PortPlan, Script, Scripts};
 
@@ -93,9 +94,10 @@ pub fn board() -> Scripts {
         let start = after(&[]).test_detail(cause).wire(Side::BOTH.map(|side| Hears(side, "1 2 3")));
         moves.iter().enumerate().fold(start, |script, (index, square)| {
             let script = script.given(&["turns", "win"], NO_TURN);
-            let script = match index + 1 < moves.len() {
-                true => script.play(index, square),
-                false => script.wire([move_at(index, square)]),
+            let script = if index + 1 < moves.len() {
+                script.play(index, square)
+            } else {
+                script.wire([move_at(index, square)])
             };
             script.test_detail(cause).wire(Side::BOTH.map(|side| SeesBoard(side, &moves[..=index])))
         })
@@ -114,9 +116,12 @@ fn answers(
 ) -> [TextScript; 2] {
     let ask = |script: TextScript, line: &&str| {
         // The handout also says that nobody goes out of turn, so any command may be refused then.
-        let replies = replies.iter().map(|reply| match side == mover(moves) {
-            true => Hears(side, reply),
-            false => Either([Hears(side, reply), Hears(side, NOT_YOUR_TURN)].into()),
+        let replies = replies.iter().map(|reply| {
+            if side == mover(moves) {
+                Hears(side, reply)
+            } else {
+                Either([Hears(side, reply), Hears(side, NOT_YOUR_TURN)].into())
+            }
         });
         script.wire([command(side, line)]).wire(replies).then([Settle])
     };
@@ -150,10 +155,21 @@ pub fn out_of_turn() -> Scripts {
 }
 
 pub fn malformed() -> Scripts {
-    let lines = ["MD1", "MA4", "MB0"];
+    let lines = ["MD1", "MA4", "MB0", "MAB", "M11", "M1A"];
     let cause =
         "it must test for a row A to C and a column 1 to 3, and send all of the explanation";
-    for_each_player(false, &lines, &["Invalid Move", "should be", "Example"], cause)
+    let mut scripts =
+        for_each_player(false, &lines, &["Invalid Move", "should be", "Example"], cause);
+    // With no line end a referee may wait for the rest of these, or read only their start.
+    let survives = |line| {
+        after(&OPENING[..2])
+            .test_detail("it must test the length of a move before it reads the row and the column")
+            .wire([command(X, line)])
+            .then([Settle, Wait(MOMENT), Runs])
+            .then([Prints(Box::new(|printed| has_no_stack_trace(&printed.recent)))])
+    };
+    scripts.extend(build(["M", "MA", "MA1B"].map(survives)));
+    scripts
 }
 
 pub fn taken() -> Scripts {
@@ -180,8 +196,8 @@ pub fn resign() -> Scripts {
             .test("the message must name the player who resigned")
             .wire([Hears(side.other(), ["X resigned", "O resigned"][side as usize])])
     };
-    // It may refuse this one.
-    let out_of_turn = after(&[])
+    // It may refuse this one. The moves before it show that it understands the line ends.
+    let out_of_turn = after(&OPENING[..2])
         .test("it takes the player who has the turn for the one who resigned")
         .wire([command(O, "R")])
         .then([Settle, Wait(MOMENT)])
@@ -198,12 +214,21 @@ pub fn win() -> Scripts {
             .wire([Hears(winner, "You win")])
             .test("the loser needs a message of its own")
             .wire([Hears(winner.other(), "You lose")])
+            .test_detail("it must announce one result, and test for a tie only if nobody has won")
+            .then([Settle, Wait(MOMENT)])
+            .wire([HasNotHeard(winner, "You lose"), HasNotHeard(winner.other(), "You win")])
+            .wire(Side::BOTH.map(|side| HasNotHeard(side, "Tie game")))
     }))
 }
 
 pub fn tie() -> Scripts {
     let script = ended(&DRAW).test("it must count the moves, and end the game after the ninth");
-    build([script.wire(Side::BOTH.map(|side| Hears(side, "Tie game")))])
+    let script = script
+        .wire(Side::BOTH.map(|side| Hears(side, "Tie game")))
+        .test_detail("it must announce one result")
+        .then([Settle, Wait(MOMENT)]);
+    let no_winner = |side| [HasNotHeard(side, "You win"), HasNotHeard(side, "You lose")];
+    build([script.wire(Side::BOTH.into_iter().flat_map(no_winner))])
 }
 
 /// The handout does not ask for the connections to be closed, and a new game may begin on them.

@@ -1,5 +1,5 @@
 //! A lab program. Its correct styles are `plain`, `fancy`, `foreign`, `early-draw`, `chatty` and
-//! `asking`.
+//! `asking`. A `+` joins several variants.
 
 use std::io::Write;
 use std::net::UdpSocket;
@@ -49,7 +49,7 @@ fn fail(why: &str) -> ! {
 }
 
 pub fn run(variant: &str, arguments: &[String]) {
-    let is = |name: &str| variant == name;
+    let is = |name: &str| variant.split('+').any(|part| part == name);
     let style = if is("fancy") {
         FANCY
     } else if is("foreign") {
@@ -69,6 +69,10 @@ pub fn run(variant: &str, arguments: &[String]) {
         _ => fail("unknown role"),
     };
     let (ours, theirs) = if is("swapped-ports") { (theirs, ours) } else { (ours, theirs) };
+    let (ours, theirs) = if is("own-ports") { (ours + 900, theirs + 900) } else { (ours, theirs) };
+    if is("mute-on-error") {
+        println!("Opening port {ours}");
+    }
     let ask = |question: &str, wanted: &str| {
         if is("asking") {
             println!("{question}");
@@ -89,6 +93,7 @@ pub fn run(variant: &str, arguments: &[String]) {
     let listener = match UdpSocket::bind(("0.0.0.0", ours)) {
         Ok(listener) => listener,
         Err(_) if is("port-in-use") => unbound(),
+        Err(_) if is("mute-on-error") => fail(""),
         Err(error) => fail(&error.to_string()),
     };
     let receive = || {
@@ -139,7 +144,13 @@ pub fn run(variant: &str, arguments: &[String]) {
         }
         let [x, o, empty] = style.cells;
         if moves.0.len() < 9 || !is("board") {
-            let cells = if is("marks") { [o, x, empty] } else { style.cells };
+            let cells = if is("marks") {
+                [o, x, empty]
+            } else if is("one-mark") {
+                [x, x, empty]
+            } else {
+                style.cells
+            };
             println!("{}", moves.draw(style.picture, cells));
         }
         let lines = if is(if is_ours { "win" } else { "loss" }) { 7 } else { 8 };
@@ -152,8 +163,13 @@ pub fn run(variant: &str, arguments: &[String]) {
             break;
         }
     }
-    if !is("no-result") {
+    if is("same-words") {
+        println!("What a match that was!");
+    } else if !is("no-result") {
         println!("{}", style.results[result]);
+    }
+    if is("wins-and-draws") && result != 2 && moves.0.len() == 9 {
+        println!("{}", style.results[2]);
     }
     ask("1) New game  2) Quit", "2");
     if is("fancy") {

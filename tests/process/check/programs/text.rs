@@ -59,6 +59,9 @@ pub fn run(variant: &str, arguments: &[String]) {
         if has_winner {
             clients.tell(1 - turn, "You win");
             clients.tell(turn, "You lose");
+            if is("wins-and-ties") && moves.0.len() == 9 {
+                (0..2).for_each(|side| clients.tell(side, "Tie game"));
+            }
             if !is("close") {
                 break;
             }
@@ -68,6 +71,11 @@ pub fn run(variant: &str, arguments: &[String]) {
         }
         clients.tell(if is("turns") { 0 } else { turn }, "Your turn");
         for (side, line) in &commands {
+            if (is("parses-the-column") && line == "MAB")
+                || (is("trusts-the-length") && line == "M")
+            {
+                std::process::abort();
+            }
             let square = line.get(1..).and_then(|s| parse_square(s.as_bytes(), is("malformed")));
             let reply = match (line.as_str(), square) {
                 _ if is("strict") && side != turn => "It's not your turn",

@@ -1,0 +1,115 @@
+//! `t3 grade` changes only the cells that it has earned, and a second run loses nothing.
+//!
+//! These uploads do not build, which is quick. An adjustment then gives each its score.
+
+use super::grade::Course;
+
+const FLAGS: &str = "in --rubric rubric.toml --adjust adjust.csv";
+const BROKEN: &[u8] = b"if (";
+
+/// Students 1 to 3 hand in, and each earns 96 of 100.
+fn course(roster: impl AsRef<[u8]>) -> Course {
+    let course = Course::new(&[("roster.csv", roster.as_ref())]);
+    for id in 1..=3 {
+        course.write(&format!("in/s_{id}_{id}_lab7.zip"), super::grade::zip(&[("t3.sh", BROKEN)]));
+    }
+    course.write("adjust.csv", "ID,Points,Comment\n1,96,\n2,96,\n3,90,\"Good, but late\"\n3,6,");
+    course
+}
+
+/// A roster of 20 points, with these cells for students 1, 2 and so on.
+fn roster(title: &str, cells: &[&str]) -> String {
+    let rows = cells.iter().zip(1..).map(|(cell, id)| format!("S{id},{id},{cell}\n"));
+    format!("Student,ID,{title} (5)\nPoints Possible,,20.00\n{}", String::from_iter(rows))
+}
+
+/// The last cell of each row, from the heading down.
+fn column(course: &Course) -> String {
+    let grades = course.read("out/grades.csv");
+    Vec::from_iter(grades.lines().filter_map(|row| row.rsplit(',').next())).join("|")
+}
+
+#[test]
+fn scores_are_scaled_and_the_teachers_own_are_kept() {
+    let course = course(roster("Lab 7", &["", "EX", "12.50", "EX", "17.00", ""]));
+    let shown = course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "").stdout;
+    assert_eq!(column(&course), "Lab 7 (5)|20.00|19.2|EX|12.50|EX|17.00|");
+    assert!(shown.ends_with("\"Lab 7 (5)\", out of 20: 1 filled, 4 kept, 1 left for a person.\n"));
+    assert!(shown.contains("s_3: 12.50 is kept from the roster. This run gives 19.2"), "{shown}");
+    course.feedback_has("s_1", &["96 of 100", "19.2 of 20"]);
+    course.feedback_has("s_3", &["+90 points\nGood, but late\n", "12.5 of 20"]);
+
+    course.grade(&format!("{FLAGS} --roster roster.csv --regrade")).expect(0, "");
+    assert_eq!(column(&course), "Lab 7 (5)|20.00|19.2|EX|19.2|EX|17.00|");
+}
+
+#[test]
+fn another_assignments_column_is_never_filled() {
+    let course = course(roster("Lab 6", &["15", "", ""]));
+    course.grade(&format!("{FLAGS} --roster roster.csv --regrade")).expect(0, "add --assignment");
+    assert_eq!(column(&course), "t3|100|96|96|96");
+}
+
+#[test]
+fn a_doubtful_match_gets_no_score() {
+    let course = Course::new(&[("in/li_an_lab7/t3.sh", BROKEN), ("in/ng_an1_lab7/t3.sh", BROKEN)]);
+    course.write(
+        "roster.csv",
+        "Student,ID,SIS Login ID,Lab 7 (5)\n\"Li, Bo\",1,li,\n\"Ng, Al\",2,an1,",
+    );
+    let shown = course.grade("in --rubric rubric.toml --roster roster.csv").stdout;
+    assert_eq!(column(&course), "Lab 7 (5)||0");
+    assert!(shown.contains("li_an_lab7: No one row of the roster fits"), "{shown}");
+}
+
+#[test]
+fn a_wide_roster_from_a_windows_spreadsheet_keeps_its_bytes() {
+    let others = String::from_iter((0..10_000).map(|number| format!(";Quiz {number} ({number})")));
+    let header = format!("sep=;\r\nNetworks\r\nLastName;FirstName;ID;Lab 7 (5){others}\r\n");
+    let rows = b"Points Possible;;;20,00\r\nBront\xeb;Zo\xeb;1\r\nLi;Bo;2;7,5\r\n";
+    let course = course([header.as_bytes(), rows].concat());
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    let wanted = b"LastName,FirstName,ID,Lab 7 (5)\r\nPoints Possible,,,\"20,00\"\r\n\
+        Bront\xeb,Zo\xeb,1,19.2\r\nLi,Bo,2,\"7,5\"\r\n";
+    assert_eq!(std::fs::read(course.path("out/grades.csv")).unwrap(), wanted);
+    course.feedback_has("s_1", &["Student: s\n"]);
+}
+
+#[test]
+fn a_second_run_keeps_what_a_person_wrote_and_leaves_nothing_stale() {
+    let course = course(roster("Lab 7", &[""; 4]));
+    let grade = || course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    grade();
+    course.write("out/grades.csv", course.read("out/grades.csv").replace("1,19.2", "1,18"));
+    for name in ["s_1", "s_2", "notes"] {
+        course.write(&format!("out/feedback/{name}.txt"), "See me");
+    }
+    course.write("adjust.csv", "ID,Points\n1,96\n2,50");
+    std::fs::rename(course.path("in/s_3_3_lab7.zip"), course.path("in/s_4_4_lab7.zip")).unwrap();
+    for _ in 0..2 {
+        grade();
+        assert_eq!(column(&course), "Lab 7 (5)|20.00|18|10|19.2|0");
+    }
+    assert_eq!(course.read("out/feedback/notes.txt"), "See me");
+    course.feedback_has("s_2", &["50 of 100"]);
+    assert_eq!(course.read("out/earlier/1/feedback/s_2.txt"), "See me");
+    assert!(course.read("out/earlier/1/feedback/s_3.txt").contains("Good, but late"));
+    assert!(!course.path("out/feedback/s_3.txt").exists());
+    assert!(!course.path("out/earlier/2").exists());
+
+    course.write("out/feedback/s_2.txt", "Well done");
+    grade();
+    assert_eq!(course.read("out/feedback/s_2.txt"), "Well done");
+}
+
+#[test]
+fn the_roster_may_be_the_file_that_the_run_writes() {
+    let export = "Student,ID,Lab 6 (4),Lab 7 (5)\nPoints Possible,,9,20\nA,1,8,\nB,2,7,3\nC,3,6,\n";
+    let course = course("");
+    course.write("out/grades.csv", export);
+    for _ in 0..2 {
+        course.grade(&format!("{FLAGS} --roster out/grades.csv")).expect(0, "");
+        assert_eq!(column(&course), "Lab 7 (5)|20|19.2|3|19.2");
+    }
+    assert_eq!(course.read("out/earlier/1/grades.csv"), export);
+}
