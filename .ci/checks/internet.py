@@ -18,12 +18,14 @@ from pathlib import Path
 sys.path.extend(str(Path(__file__).resolve().parents[2] / it) for it in ("scripts", "bench/rigs"))
 from meeting import Case, agree, begin, end, resume_elsewhere, run_cases, until_path, until_said
 from model_internet import SERVER, Home, Internet, dht
-from namespaces import Machine, Network
+from namespaces import Machine, Network, spawn
+from quirky_router import QUIRKS
 from t3run import Player, binary
 
 STEADY_ROUTERS = ["keeps ports", "changes ports", "has no firewall"]
 MOST_KNOCKS = 12
 EXPLAINED_WITHIN = 20
+RENEWED_WITHIN = 50
 _numbers = itertools.count(48_211_937)
 
 
@@ -69,6 +71,94 @@ async def upnp(internet: Internet, network: Network, kind: str, order: int) -> N
     assert await homes[0].forwarded_ports() == 1
     await end(*players)
     assert await homes[0].forwarded_ports() == 0
+
+
+async def rows_of_nats(internet: Internet, network: Network, rows: tuple[list[str], ...]) -> None:
+    a, b = [await internet.home(network, *row) for row in rows]
+    # The second round of knocks, after a minute, must not be what saves it.
+    await asyncio.wait_for(agree(await meet(a.machine, b.machine, "--bot=random")), 45)
+
+
+async def nats_that_send_no_icmp(internet: Internet, network: Network) -> None:
+    for row in [["keeps ports", "has no firewall"], ["has no firewall"]]:
+        homes = [await internet.home(network, *row) for _ in range(2)]
+        for home in homes:
+            await home.router.filter("output", "meta l4proto icmp drop")
+        await asyncio.wait_for(agree(await both_type(homes, "--bot=random")), 45)
+
+
+async def quirky_upnp(internet: Internet, network: Network, quirk: str) -> None:
+    """Both routers give random ports, so only the forwarded one lets the players meet."""
+    a, b = [await internet.home(network, "randomises ports") for _ in range(2)]
+    await a.turn_on_quirky_upnp(network, quirk)
+    players = await both_type([a, b])
+    if quirk == "refuses":
+        await explains(players[0], "Turn on UPnP in the other side's")
+        await b.turn_on_upnp(network)
+    players = await begin(players)
+    if quirk == "no-renewal":
+        await asyncio.sleep(RENEWED_WITHIN)
+    assert await a.forwarded_ports() == (quirk != "refuses")
+    await end(*players)
+    assert await a.forwarded_ports() == 0
+
+
+async def a_killed_runs_permanent_port_is_deleted(internet: Internet, network: Network) -> None:
+    """By the next run, which leaves the port of a live run alone."""
+    home = await internet.home(network, "keeps ports")
+    await home.turn_on_quirky_upnp(network, "permanent")
+    live, killed = await both_type([home]) + await both_type([home])
+    await asyncio.gather(*(until_said(it, "The router forwards") for it in (live, killed)))
+    killed.process.kill()
+    await killed.finish()
+    assert await home.forwarded_ports() == 2
+    [later] = await both_type([home], "--timeout 3")
+    assert (await later.finish(), await home.forwarded_ports()) == (3, 1)
+
+
+async def a_pipe_gives_a_permanent_port_back(internet: Internet, network: Network) -> None:
+    homes = [await internet.home(network, "randomises ports") for _ in range(2)]
+    await homes[0].turn_on_quirky_upnp(network, "permanent")
+    command = [binary(), "pipe", new_code(), *dht().split()]
+    ends = [await spawn(network, *home.machine.enter_as_user(), *command) for home in homes]
+    outputs = await asyncio.gather(*(side.communicate(b"hello") for side in ends))
+    assert [output for output, _ in outputs] == [b"hello"] * 2, outputs
+    assert await homes[0].forwarded_ports() == 0
+
+
+async def a_proxy_is_not_used_for_the_router(internet: Internet, network: Network) -> None:
+    home = await internet.home(network, "keeps ports", has_upnp=True)
+    names = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
+    with_proxy = ["env", *(f"{name}=http://127.0.0.1:9" for name in names), binary()]
+    await explains(await home.machine.t3(f"meet {new_code()} {dht()}", *with_proxy), "forwards")
+
+
+async def nodes_are_remembered(internet: Internet, network: Network) -> None:
+    """They stand in for a dead entry point, and for the public ones, which DNS lacks here."""
+    home = await internet.home(network, "keeps ports")
+    [unsaved] = await both_type([home], "--no-save")
+    await explains(unsaved, "is listed in the DHT")
+    assert not list(home.machine.state.iterdir())
+    await explains((await both_type([home]))[0], "is listed in the DHT")
+    await home.router.filter("forward", f"ip daddr {dht().split()[1].split(':')[0]} drop")
+    for flags, words in [
+        (f"--dht {SERVER}:9", "No answer from the DHT"),
+        (dht(), "is listed in the DHT"),
+        ("", "is listed in the DHT"),
+    ]:
+        await explains(await home.machine.t3(f"meet --internet {flags}"), words)
+
+
+async def liars_cause_no_advice_and_no_private_query(internet: Internet, network: Network) -> None:
+    a, b = [await internet.home(network, "keeps ports") for _ in range(2)]
+    flags = f"meet {new_code()} {dht('lying')} --bot=random"
+    async with a.machine.capture("udp dst port 5000") as captured:
+        first = await a.machine.t3(flags)
+        await explains(first, "Nobody else is listed")
+        await asyncio.sleep(8)
+    assert b"TM\x01" in captured and b"get_peers" not in captured
+    assert "The DHT lists" not in await until_said(first, "")
+    await agree([first, await b.machine.t3(flags)])
 
 
 async def a_signal_gives_the_port_back(internet: Internet, network: Network) -> None:
@@ -221,6 +311,9 @@ async def mistakes_are_refused(_internet: Internet, network: Network) -> None:
 
 def cases(internet: Internet) -> dict[str, Case]:
     slowest_first = [
+        nats_that_send_no_icmp,
+        nodes_are_remembered,
+        liars_cause_no_advice_and_no_private_query,
         an_invented_address_gets_few_datagrams,
         the_dht_is_left_alone_during_the_game,
         a_plain_code_asks_neither_dht_nor_router,
@@ -233,6 +326,9 @@ def cases(internet: Internet) -> dict[str, Case]:
         a_signal_gives_the_port_back,
         a_router_that_answers_late_is_used,
         one_router_that_does_not_loop_back,
+        a_killed_runs_permanent_port_is_deleted,
+        a_pipe_gives_a_permanent_port_back,
+        a_proxy_is_not_used_for_the_router,
         mistakes_are_refused,
     ]
     named: dict[str, Case] = {}
@@ -241,6 +337,13 @@ def cases(internet: Internet) -> dict[str, Case]:
         named[f"{movers} of the homes move, and the second router {kind}"] = case
     for simple in slowest_first:
         named[simple.__name__.replace("_", " ")] = functools.partial(simple, internet)
+    for quirk, meaning in QUIRKS.items():
+        named[f"a quirky router {meaning}"] = functools.partial(quirky_upnp, internet, quirk=quirk)
+    bare = "has no firewall"
+    rows = [[bare], ["keeps ports", bare], [bare, bare], [bare, "keeps ports"], [bare] * 3]
+    for one, other in itertools.combinations_with_replacement(rows, 2):
+        name = f"rows of NATs: ({', '.join(one)}) and ({', '.join(other)})"
+        named[name] = functools.partial(rows_of_nats, internet, rows=(one, other))
     for kinds in itertools.product(STEADY_ROUTERS, repeat=2):
         routers = f"one router {kinds[0]}, the other {kinds[1]}"
         for quality in ["bad", "good"]:

@@ -18,7 +18,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 sys.path.extend(str(Path(__file__).resolve().parents[2] / it) for it in ("scripts", "bench/rigs"))
-from namespaces import SERVER, Machine, Network
+from namespaces import SERVER, Machine, Network, spawn
 from t3run import Player, binary
 
 CODE = "4711-plum-river-oak"
@@ -129,6 +129,18 @@ async def a_direct_game_outlives_the_server(network: Network) -> None:
     server.process.kill()
     await server.finish()
     await end(*players)
+
+
+async def a_pipe_is_told_of_the_relays_limit(network: Network) -> None:
+    """At both ends, and only if it sends enough to be limited."""
+    _, _, machines, _ = await two_homes(network, "randomises ports", "randomises ports")
+    command = [binary(), "pipe", CODE, *VIA.split()]
+    for size, notes in [(20_000, 0), (250_000, 1)]:
+        a, b = [await spawn(network, *machine.enter_as_user(), *command) for machine in machines]
+        sender, receiver = await asyncio.gather(a.communicate(bytes(size)), b.communicate(b""))
+        assert (a.returncode, b.returncode, receiver[0]) == (0, 0, bytes(size))
+        for _, said in (sender, receiver):
+            assert said.count(b"limiting the rate to 32 kB/s") == notes, said
 
 
 async def a_direct_path_dies_and_comes_back(network: Network) -> None:
@@ -362,6 +374,7 @@ def cases() -> dict[str, Case]:
         avahi_lists_a_waiting_player,
         a_direct_path_dies_and_comes_back,
         both_move_on_a_lan,
+        a_pipe_is_told_of_the_relays_limit,
         a_relayed_game_survives_a_restart_of_the_server,
         a_crashed_player_comes_back_from_another_home,
         a_game_is_resumed_from_other_homes,

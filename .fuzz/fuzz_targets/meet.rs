@@ -79,9 +79,10 @@ libfuzzer_sys::fuzz_target!(|steps: Vec<(u8, u8, &[u8])>| {
         meeting.handle_datagram(now, from, &datagram);
         meeting.handle_datagram(now, from, bytes);
         let listed = bytes.iter().map(|&number| host(number)).collect();
-        let news = match sender % 3 {
+        let news = match sender % 4 {
             0 => News::Listed(listed),
             1 => News::LookedUp { nodes: listed },
+            2 => News::Hops(bytes.first().map(|&hops| hops.into())),
             _ => News::Announced { is_stored: true },
         };
         meeting.handle_news(now, news);

@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Runs a small DHT for `model_internet.py`, which starts it in a namespace with no way out.
 
-Usage: dht_nodes.py PREFIX good|bad
+Usage: dht_nodes.py PREFIX good|bad|lying
 
 Node N is at PREFIX.N, port 6881. The good DHT is 12 nodes of libtorrent. The bad one has 28 more:
-20 dead, 4 slow, and 4 that invent peers. It prints a line when it is ready, and ends with stdin.
+20 dead, 4 slow, and 4 that invent peers. The lying one has 4 more, which all list one invented
+peer beside the true ones, and name private addresses as nodes. It prints a line when it is ready,
+and ends with stdin.
 """
 
 import asyncio
@@ -19,7 +21,7 @@ libtorrent: Any = importlib.import_module("libtorrent")
 
 PORT = 6881
 HONEST = 12
-BAD = ["dead"] * 20 + ["slow"] * 4 + ["liar"] * 4
+OTHERS = {"good": [], "bad": ["dead"] * 20 + ["slow"] * 4 + ["liar"] * 4, "lying": ["subtle"] * 4}
 SLOW_BY = [0.5, 1.0, 1.5, 2.5]
 # Every liar lists these, beside fresh addresses in the same network.
 INVENTED = [(f"46.0.0.{n}", 5000) for n in range(1, 21)]
@@ -72,13 +74,17 @@ class BadNode(asyncio.DatagramProtocol):
         if query[b"q"] == b"announce_peer":
             peers.add((sender[0], query[b"a"][b"port"]))
         elif query[b"q"] != b"ping":
-            answer["nodes"] = b"".join(self.rng.sample(self.others, 8))
+            answer["nodes"] = b"".join(self.rng.sample(self.others, min(8, len(self.others))))
         if query[b"q"] == b"get_peers":
             fresh = [
                 (f"46.0.1.{self.rng.randrange(1, 255)}", self.rng.randrange(1, 65536))
                 for _ in range(50)
             ]
             listed = INVENTED + NOT_PUBLIC + fresh if self.kind == "liar" else list(peers)
+            if self.kind == "subtle":
+                listed.append(INVENTED[0])
+                key = query[b"a"][b"info_hash"]
+                answer["nodes"] += b"".join(key + compact(node) for node in NOT_PUBLIC)
             answer["token"] = b"token"
             if listed:
                 answer["values"] = [compact(peer) for peer in listed]
@@ -102,7 +108,7 @@ def honest_settings(ip: str) -> dict[str, object]:
 
 async def main(prefix: str, quality: str) -> None:
     loop, rng = asyncio.get_running_loop(), random.Random(1)
-    kinds = BAD if quality == "bad" else []
+    kinds = OTHERS[quality]
     ips = [f"{prefix}.{n}" for n in range(1, 1 + HONEST + len(kinds))]
     others: list[bytes] = []
     for kind, ip in zip(kinds, ips[HONEST:], strict=True):

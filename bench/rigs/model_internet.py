@@ -1,4 +1,4 @@
-"""A model of the internet in namespaces with no way out: homes round a core router, and two DHTs.
+"""A model of the internet in namespaces with no way out: homes round a core router, and DHTs.
 
 It needs what namespaces.py needs, and miniupnpd and Python's libtorrent. miniupnpd refuses the
 addresses that are set aside for examples, so the model uses ordinary ones.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from namespaces import Machine, Network, spawn
 
-DHT_NETWORKS = {"good": "45.0.1", "bad": "45.0.2"}
+DHT_NETWORKS = {"good": "45.0.1", "bad": "45.0.2", "lying": "45.0.3"}
 SERVER = "45.0.0.2"
 _homes = itertools.count(1)
 
@@ -39,6 +39,7 @@ def dht(quality: str = "good") -> str:
 @dataclass
 class Home:
     machine: Machine
+    # The outermost, which has the public address.
     router: Machine
     # The first three numbers of the router's public address. The core is .1, and the router .2.
     street: str
@@ -50,6 +51,12 @@ class Home:
         await spawn(network, *self.router.enter(), "sh", "-c", 'exec "$@" 2>/dev/null', "-", *words)
         while ":1900" not in await self.router.run("ss -Hlun"):
             await asyncio.sleep(0.05)
+
+    async def turn_on_quirky_upnp(self, network: Network, *quirks: str) -> None:
+        program = [sys.executable, str(Path(__file__).with_name("quirky_router.py"))]
+        process = await spawn(network, *self.router.enter(), *program, f"{self.street}.2", *quirks)
+        assert process.stdout and process.stderr
+        assert await process.stdout.readline() == b"ready\n", await process.stderr.read()
 
     async def forwarded_ports(self) -> int:
         return (await self.router.run("nft list chain inet router upnp_nat")).count("dnat")
@@ -63,7 +70,7 @@ class Home:
 @dataclass
 class Internet:
     core: Machine
-    # Has both DHTs, SERVER, and the addresses that the bad DHT invents.
+    # Has the DHTs, SERVER, and the addresses that the bad DHT invents.
     host: Machine
 
     @classmethod
@@ -84,10 +91,15 @@ class Internet:
             assert await process.stdout.readline() == b"ready\n", await process.stderr.read()
         return cls(core, host)
 
-    async def home(self, network: Network, kind: str, has_upnp: bool = False) -> Home:
+    async def home(self, network: Network, *kinds: str, has_upnp: bool = False) -> Home:
+        """A player behind a row of routers, the innermost first."""
         number = next(_homes)
         street = f"81.{number // 256}.{number % 256}"
-        machine, router = await network.behind_router(kind)
+        machine, router = await network.behind_router(kinds[0])
+        for depth, kind in enumerate(kinds[1:], start=1):
+            inner, router = router, await network.router(kind, f"10.0.{depth}.1")
+            await inner.plug_into(router, "wan", f"10.0.{depth}.2/24")
+            await inner.run(f"ip route add default via 10.0.{depth}.1")
         await self.core.run(f"""ip link add home{number} type veth peer name wan netns {router.pid}
             ip address add {street}.1/24 dev home{number}; ip link set home{number} up""")
         await router.run(f"""ip address add {street}.2/24 dev wan; ip link set wan up

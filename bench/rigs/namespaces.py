@@ -5,9 +5,11 @@ A namespace has no name, and lives only as long as the processes in it.
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import subprocess
 import sys
+import tempfile
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,8 +46,16 @@ class Machine:
         assert process.returncode == 0, f"{script}: {output}"
         return output
 
+    @functools.cached_property
+    def state(self) -> Path:
+        """This machine's own `XDG_STATE_HOME`."""
+        return Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
+
+    def enter_as_user(self) -> list[str]:
+        return [*self.enter(), "env", f"XDG_STATE_HOME={self.state}"]
+
     async def t3(self, arguments: str, *before: str) -> t3run.Player:
-        command = [*self.enter(), *(before or [t3run.binary()])]
+        command = [*self.enter_as_user(), *(before or [t3run.binary()])]
         return await self.stack.enter_async_context(t3run.start(arguments, command))
 
     async def filter(self, hook: str, rule: str, table: str = "extra") -> None:
@@ -117,9 +127,9 @@ class Network(contextlib.AsyncExitStack):
             await machines[-1].plug_into(switch, "eth0", *address.split())
         return machines
 
-    async def behind_router(self, kind: str) -> tuple[Machine, Machine]:
-        """A player's machine, which is always 192.168.1.2, and a router with no `wan` yet."""
-        router, player = await self.switch("192.168.1.1/24"), await self.machine()
+    async def router(self, kind: str, address: str) -> Machine:
+        """A router with this address on its switch, and no `wan` yet."""
+        router = await self.switch(f"{address}/24")
         nat, firewall = ROUTERS[kind]
         await router.run(f"""echo 1 >/proc/sys/net/ipv4/ip_forward; nft 'table inet router {{
             chain upnp_forward {{ }}; chain upnp_nat {{ }}; chain upnp_postrouting {{ }}
@@ -130,6 +140,11 @@ class Network(contextlib.AsyncExitStack):
                 jump upnp_forward; iifname wan ct state new drop; }}
             {firewall}
         }}'""")
+        return router
+
+    async def behind_router(self, kind: str) -> tuple[Machine, Machine]:
+        """A player's machine, which is always 192.168.1.2, and a router with no `wan` yet."""
+        router, player = await self.router(kind, "192.168.1.1"), await self.machine()
         await player.plug_into(router, "eth0", "192.168.1.2/24")
         await player.run("ip route add default via 192.168.1.1")
         return player, router

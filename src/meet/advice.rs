@@ -75,6 +75,19 @@ pub(super) fn server_full(seat: &Membership) -> String {
     )
 }
 
+pub(super) fn rate_limited(config: &MeetConfig, bytes_a_second: u32) -> String {
+    let next_step = if config.uses_internet {
+        "start again".into()
+    } else {
+        format!("make a new code with: {} --internet", config.command)
+    };
+    format!(
+        "The server's relay is limiting the rate to {} kB/s. A direct path has no such limit.\n\
+         For one, join the same network, or turn on UPnP in one of the routers and {next_step}",
+        bytes_a_second / 1000
+    )
+}
+
 pub(super) const SERVER_BACK: &str = "The server answers now.";
 
 /// For a refusal after which this side goes on waiting.

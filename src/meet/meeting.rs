@@ -173,7 +173,7 @@ impl Meeting {
         }
         let is_answered = self.partners.all().iter().any(|p| p.has_any_live_route(now));
         while let Some(step) = internet.poll_step(now, is_answered) {
-            self.reporter.note(step.text(&self.config));
+            self.reporter.note(internet.text(step, &self.config));
         }
     }
 
@@ -201,8 +201,8 @@ impl Meeting {
             return Some(GiveUp { refusal: Some(why), detail: advice::refused(&self.config, why) });
         }
         waiting.has_timed_out(now).then(|| {
-            let trouble = self.internet.as_ref().and_then(Internet::trouble);
-            let trouble = trouble.map(|step| step.text(&self.config));
+            let internet = self.internet.as_ref();
+            let trouble = internet.and_then(|it| Some(it.text(it.trouble()?, &self.config)));
             GiveUp { refusal: None, detail: advice::timed_out(silent_server, trouble) }
         })
     }
@@ -278,6 +278,14 @@ impl Meeting {
                     return None;
                 }
                 self.handle_from_player(now, Via::Server, Some(id), payload)
+            }
+            MeetMessage::Limited { token, sender, rate } if token == self.token => {
+                // Others in the room may flood the relay too, and that does not slow us.
+                let peer = self.partners.connected()?;
+                if [self.id, peer.id].contains(&sender) {
+                    self.reporter.on_rate_limit(&self.config, rate);
+                }
+                None
             }
             message => {
                 for (id, address) in seat.handle(now, from, message) {

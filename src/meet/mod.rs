@@ -77,7 +77,7 @@ pub use lan::LanSearch;
 #[doc(hidden)]
 pub use meeting::Meeting;
 #[doc(hidden)]
-pub use request::{News, Obstacle, Party, Request};
+pub use request::{News, Obstacle, Outside, Party, Request};
 #[doc(hidden)]
 pub use server::{MeetLimits, MeetServer};
 pub use socket::*;

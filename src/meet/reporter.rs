@@ -8,7 +8,7 @@ use super::advice;
 use super::membership::Membership;
 use super::partner::Partner;
 use super::route::Via;
-use super::{MeetEvent, PathKind};
+use super::{MeetConfig, MeetEvent, PathKind};
 use crate::Time;
 use crate::util::limits::Bucket;
 
@@ -32,6 +32,7 @@ pub(super) struct Reporter {
     /// The last path that was reported for the present connection.
     pub path: Option<(PathKind, SocketAddr)>,
     server: ServerState,
+    has_told_of_rate_limit: bool,
     notes: Bucket,
 }
 
@@ -60,6 +61,14 @@ impl Reporter {
             self.path = Some((kind, address));
             self.events.push_back(MeetEvent::Path { kind, peer: address });
             self.note(advice::path(kind, address));
+        }
+    }
+
+    /// The server has dropped a datagram of our link, as it was over `rate` bytes a second.
+    pub fn on_rate_limit(&mut self, config: &MeetConfig, rate: u32) {
+        if !self.has_told_of_rate_limit && matches!(self.path, Some((PathKind::Relayed, _))) {
+            self.has_told_of_rate_limit = true;
+            self.note(advice::rate_limited(config, rate));
         }
     }
 

@@ -22,6 +22,8 @@ const SWEEP_EVERY: Duration = Duration::from_secs(5);
 const COOKIE_PERIOD: Duration = Duration::from_secs(60);
 /// So much of a rate can be saved up, and spent in one burst.
 const BURST: Duration = Duration::from_secs(4);
+/// The two ends of a relay that is over its rate are told so this often.
+const LIMIT_NOTICE_GAP: Duration = Duration::from_secs(1);
 /// A datagram's IP and UDP headers count too.
 const HEADERS: usize = 48;
 
@@ -50,6 +52,7 @@ struct Occupant {
     address: SocketAddr,
     refreshed_at: Time,
     budget: Bucket,
+    limit_notices: Bucket,
 }
 
 /// What one IPv4 address, or one IPv6 network, is using.
@@ -104,7 +107,7 @@ impl MeetServer {
                 )]
             }
             Ok(MeetMessage::Relay { room, cookie, to, payload }) => {
-                Vec::from_iter(self.relay(now, from, room, cookie, to, payload))
+                self.relay(now, from, room, cookie, to, payload)
             }
             Ok(MeetMessage::Leave { room, token }) => {
                 self.unseat(room, |occupant| occupant.token == token);
@@ -192,6 +195,7 @@ impl MeetServer {
             address,
             refreshed_at: now,
             budget: Bucket::default(),
+            limit_notices: Bucket::default(),
         });
         self.addresses.entry(Host::from(address)).or_default().seats += 1;
         self.seats += 1;
@@ -225,21 +229,39 @@ impl MeetServer {
         cookie: u64,
         to: PlayerId,
         payload: &[u8],
-    ) -> Option<Transmit> {
+    ) -> Vec<Transmit> {
         let is_proven = self.proves(now, from, cookie);
         let occupants = self.rooms.get_mut(&room).map_or(&mut [][..], Vec::as_mut_slice);
-        let receiver = occupants.iter().find(|other| other.id == to).map(|other| other.address);
+        let receiver = occupants.iter().find(|other| other.id == to).copied();
         let Some(sender) = occupants.iter_mut().find(|o| is_proven && o.address == from) else {
-            return Some(addressed(from, &MeetMessage::NoSeat { cookie }));
+            return vec![addressed(from, &MeetMessage::NoSeat { cookie })];
         };
-        let shared = &mut self.addresses.get_mut(&Host::from(from))?.budget;
-        if sender.budget.owed(now) > BURST || shared.owed(now) > BURST {
-            return None;
+        let (Some(receiver), Some(shared)) = (receiver, self.addresses.get_mut(&Host::from(from)))
+        else {
+            return Vec::new();
+        };
+        let MeetLimits { seat_rate, address_rate, .. } = self.limits;
+        let is_seat_over = sender.budget.owed(now) > BURST;
+        if is_seat_over || shared.budget.owed(now) > BURST {
+            if !sender.limit_notices.take_one(now, LIMIT_NOTICE_GAP) {
+                return Vec::new();
+            }
+            // The seats of one address share its rate.
+            let share = address_rate / shared.seats.max(1) as u32;
+            let rate = if is_seat_over { seat_rate } else { share.min(seat_rate) };
+            let notice = |end: Occupant| {
+                addressed(
+                    end.address,
+                    &MeetMessage::Limited { token: end.token, sender: sender.id, rate },
+                )
+            };
+            return vec![notice(*sender), notice(receiver)];
         }
-        let relayed = addressed(receiver?, &MeetMessage::Relayed { from: sender.id, payload });
-        sender.budget.spend(now, cost(&relayed.bytes, self.limits.seat_rate));
-        shared.spend(now, cost(&relayed.bytes, self.limits.address_rate));
-        Some(relayed)
+        let relayed =
+            addressed(receiver.address, &MeetMessage::Relayed { from: sender.id, payload });
+        sender.budget.spend(now, cost(&relayed.bytes, seat_rate));
+        shared.budget.spend(now, cost(&relayed.bytes, address_rate));
+        vec![relayed]
     }
 }
 

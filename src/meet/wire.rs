@@ -54,6 +54,8 @@ pub enum MeetMessage<'a> {
     Here { id: PlayerId, echo: u64 },
     /// To a player who was our peer: another has taken your place.
     Replaced { tag: u128 },
+    /// From the server, to both ends: it drops what `sender` relays beyond `rate` bytes a second.
+    Limited { token: u64, sender: PlayerId, rate: u32 },
 }
 
 /// Tests one route. It may ask, answer, or do both.
@@ -133,6 +135,7 @@ impl<'a> MeetMessage<'a> {
             Self::Knock { room, challenge } => start(10, Some(room), &[*challenge, 0]),
             Self::Here { id, echo } => start(11, None, &[id.0, *echo]),
             Self::Replaced { .. } => start(12, None, &[]),
+            Self::Limited { token, sender, .. } => start(13, None, &[*token, sender.0]),
         };
         match self {
             Self::Roster { players, .. } => {
@@ -144,6 +147,7 @@ impl<'a> MeetMessage<'a> {
             }
             Self::Relay { payload, .. } | Self::Relayed { payload, .. } => bytes.extend(*payload),
             Self::Replaced { tag } => bytes.extend(tag.to_be_bytes()),
+            Self::Limited { rate, .. } => bytes.extend(rate.to_be_bytes()),
             Self::Probe(probe) => {
                 probe.write_fields(&mut bytes);
                 bytes.extend(probe.tag.iter().flat_map(|tag| tag.to_be_bytes()));
@@ -192,6 +196,11 @@ impl<'a> MeetMessage<'a> {
             }
             11 => Self::Here { id: PlayerId(reader.u64()?), echo: reader.u64()? },
             12 => Self::Replaced { tag: u128::from_be_bytes(reader.array()?) },
+            13 => Self::Limited {
+                token: reader.u64()?,
+                sender: PlayerId(reader.u64()?),
+                rate: reader.u32()?,
+            },
             _ => return Err(Malformed::UnknownType),
         })
     }
@@ -217,6 +226,7 @@ pub fn describe(bytes: &[u8]) -> String {
         Ok(MeetMessage::Knock { room, .. }) => format!("knock for room {room}"),
         Ok(MeetMessage::Here { .. }) => "knock's answer".into(),
         Ok(MeetMessage::Replaced { .. }) => "replaced".into(),
+        Ok(MeetMessage::Limited { rate, .. }) => format!("limited to {rate} bytes a second"),
         Err(Malformed::Foreign) if payload.starts_with(b"d1:a") => "DHT ping".into(),
         Err(Malformed::Foreign) if payload.starts_with(b"d2:ip") => "DHT ping's answer".into(),
         Err(Malformed::Foreign) => crate::link::wire::describe(payload),

@@ -79,3 +79,15 @@ fn a_link_local_address_needs_a_zone_of_this_machine() {
     T3::start("fe80::1 --bind ::1").finish().expect(2, "write fe80::1%");
     T3::start("--listen --bind fe80::1%nowhere0").finish().expect(2, "nowhere0 has no address");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn other_users_cannot_read_a_typed_code_in_the_list_of_processes() {
+    for typed in [own_code(), own_code().replace('-', " ")] {
+        let mut side = T3::start(&format!("{MEET} {typed} --bot"));
+        assert_eq!(text(&side.event("code")["code"]), typed.replace(' ', "-"));
+        let arguments =
+            std::fs::read_to_string(format!("/proc/{}/cmdline", side.child.id())).unwrap();
+        assert!(arguments.ends_with("--json\0<code>\0--bot\0"), "{arguments:?}");
+    }
+}

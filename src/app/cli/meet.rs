@@ -21,6 +21,11 @@ use crate::util::text::escape;
 
 /// BitTorrent's usual port.
 const DEFAULT_DHT_PORT: u16 = 6881;
+/// In the state folder.
+const DHT_NODES_FILE: &str = "dht-nodes.txt";
+/// Stands for the code among the arguments, while the code itself is in `HIDDEN_CODE_VARIABLE`.
+const HIDDEN_CODE: &str = "<code>";
+const HIDDEN_CODE_VARIABLE: &str = "T3_HIDDEN_CODE";
 
 const EXAMPLES: &str = "Examples:
   t3 meet                       Make a code, for a player on this machine or network
@@ -72,6 +77,36 @@ pub struct Plan {
 }
 
 impl MeetOptions {
+    /// Starts the program again with the code in its environment, as other users of the machine can
+    /// read its arguments. Call this before anything is read or written. If it returns, go on.
+    pub fn hide_code(&self) {
+        #[cfg(unix)]
+        {
+            use std::os::unix::process::CommandExt;
+
+            let typed = self.code.join(" ");
+            let mut arguments = Vec::from_iter(std::env::args_os());
+            let is_the_code = |words: &[std::ffi::OsString]| {
+                words.iter().eq(self.code.iter().map(String::as_str))
+            };
+            if plain_forms(&typed).parse::<Code>().is_ok()
+                && let Some(start) = arguments.windows(self.code.len()).position(is_the_code)
+                && let Ok(program) = std::env::current_exe()
+            {
+                arguments.splice(start..start + self.code.len(), [HIDDEN_CODE.into()]);
+                let mut command = std::process::Command::new(program);
+                command.arg0(&arguments[0]).args(&arguments[1..]).env(HIDDEN_CODE_VARIABLE, typed);
+                log::info!("cannot hide the code from other users: {}", command.exec());
+            }
+        }
+    }
+
+    fn typed_code(&self) -> String {
+        let hidden =
+            std::env::var(HIDDEN_CODE_VARIABLE).ok().filter(|_| self.code == [HIDDEN_CODE]);
+        hidden.unwrap_or_else(|| self.code.join(" "))
+    }
+
     /// `program` is the command that meets, such as `t3 meet`.
     pub fn plan(&self, program: &'static str, bind: Option<IpAddr>) -> Result<Plan, Failure> {
         let via = match &self.via {
@@ -87,7 +122,7 @@ impl MeetOptions {
         let code = if made_the_code {
             Code::random(&mut rand::rng(), scope)
         } else {
-            plain_forms(&self.code.join(" ")).parse().map_err(Failure::usage)?
+            plain_forms(&self.typed_code()).parse().map_err(Failure::usage)?
         };
         let stays_on_machine = bind.is_some_and(|ip| ip.is_loopback());
         refuse_if(
@@ -128,6 +163,7 @@ impl Plan {
         Hosts {
             via: self.via.as_ref().map(|via| with_port(via, DEFAULT_SERVER_PORT)),
             dht: self.dht.iter().map(|node| with_port(node, DEFAULT_DHT_PORT)).collect(),
+            dht_nodes_file: state_folder::path().ok().map(|folder| folder.join(DHT_NODES_FILE)),
         }
     }
 
@@ -163,6 +199,9 @@ impl Plan {
 
 pub fn play(args: &MeetArgs) -> Result<Exit, Failure> {
     let options = &args.options;
+    if !options.is_resumed {
+        args.meeting.hide_code();
+    }
     let mut plan = args.meeting.plan("t3 meet", options.bind)?;
     if options.is_resumed {
         plan.origin = Origin::Saved;
@@ -186,7 +225,11 @@ pub fn play(args: &MeetArgs) -> Result<Exit, Failure> {
     let meeting = Meeting::new(reactor.now(), config, rand::random());
     let peer = MeetingPeer::new(reactor.now(), setup.peer(&reactor, link), meeting);
     let tap = setup.player.tap(&options.faults);
-    let mut channel = MeetChannel::new(&reactor, socket, peer, plan.hosts(), tap)?;
+    let mut hosts = plan.hosts();
+    if options.no_save {
+        hosts.dht_nodes_file = None;
+    }
+    let mut channel = MeetChannel::new(&reactor, socket, peer, hosts, tap)?;
     channel.report(GameEvent::Code { code: plan.code.to_string(), command });
     setup.play(reactor, channel)
 }

@@ -3,6 +3,9 @@
 //! Old runs stay listed, and some nodes invent addresses. So each node has one vote, which is shared
 //! among the addresses that it lists. The best are tried first, and one that does not answer is
 //! soon left alone.
+//!
+//! A player's announcement goes to the same nodes as ours. So the user is told of an address only
+//! if most of the nodes that list us list it too. Those nodes are called witnesses here.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -45,15 +48,12 @@ const MAX_SIGHTED: usize = 8192;
 struct Support {
     nodes: usize,
     votes: f32,
+    witnesses: usize,
 }
 
 impl Support {
     fn queue(self) -> usize {
         usize::from(self.nodes > 1)
-    }
-
-    fn is_strong(self) -> bool {
-        self.nodes > 1 && self.votes >= FAIR_SHARE
     }
 }
 
@@ -68,7 +68,7 @@ struct Queue {
 #[derive(Debug, Clone)]
 pub(super) struct Candidate {
     pub address: SocketAddr,
-    /// Several nodes have listed it, and not among a great many others.
+    /// Most witnesses of one lookup have listed it, and not among a great many others.
     pub is_likely: bool,
     pub since: Time,
     pub first_knock: Option<Time>,
@@ -97,12 +97,26 @@ pub(super) struct Candidates {
     pub list: Vec<Candidate>,
     /// From the latest lookup.
     support: BTreeMap<SocketAddr, Support>,
+    /// How many witnesses the latest lookup has had, and the most that any has had.
+    witnesses: usize,
+    most_witnesses: usize,
     queues: [Queue; 2],
 }
 
 impl Candidates {
     pub fn begin_lookup(&mut self) {
         self.support.clear();
+        self.witnesses = 0;
+    }
+
+    /// Judges the candidates. Any earlier, the liars might be the only nodes that have answered.
+    pub fn end_lookup(&mut self) {
+        self.most_witnesses = self.most_witnesses.max(self.witnesses);
+        let majority = (self.most_witnesses / 2 + 1).max(2);
+        for candidate in &mut self.list {
+            let support = self.support.get(&candidate.address).copied().unwrap_or_default();
+            candidate.is_likely |= support.witnesses >= majority && support.votes >= FAIR_SHARE;
+        }
     }
 
     /// Drops an address that has turned out to be our own.
@@ -111,8 +125,9 @@ impl Candidates {
         self.list.retain(|candidate| candidate.address != address);
     }
 
-    /// Takes one node's answer.
-    pub fn on_listed(&mut self, now: Time, mut addresses: Vec<SocketAddr>) {
+    /// Takes one node's answer, without our own addresses. A witness's answer had one of those.
+    pub fn on_listed(&mut self, now: Time, mut addresses: Vec<SocketAddr>, is_witness: bool) {
+        self.witnesses += usize::from(is_witness);
         addresses.truncate(MAX_IN_AN_ANSWER);
         addresses.sort();
         addresses.dedup();
@@ -124,9 +139,9 @@ impl Candidates {
             let support = self.support.entry(address).or_default();
             support.nodes += 1;
             support.votes += share;
+            support.witnesses += usize::from(is_witness);
             self.queues[support.queue()].look_at = Some(now);
             if let Some(known) = self.list.iter_mut().find(|known| known.address == address) {
-                known.is_likely |= support.is_strong();
                 known.listed_at = now;
             }
         }
@@ -151,7 +166,7 @@ impl Candidates {
             queue.look_at = Some(now);
             self.list.push(Candidate {
                 address,
-                is_likely: support.is_strong(),
+                is_likely: false,
                 since: now,
                 first_knock: None,
                 has_answered: false,
@@ -163,7 +178,7 @@ impl Candidates {
         }
     }
 
-    /// The next address towards which our router should be opened.
+    /// The next address towards which our routers should be opened.
     pub fn poll_open(&mut self, now: Time, rng: &mut impl Rng) -> Option<SocketAddr> {
         for index in 0..self.queues.len() {
             self.admit(now, index, rng);

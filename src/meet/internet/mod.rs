@@ -3,6 +3,7 @@
 //! This part decides what to ask of the DHT and when. `io` does the asking, and talks to the router.
 
 mod candidates;
+mod dht;
 mod public_address;
 mod search;
 mod step;
@@ -11,6 +12,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 pub(super) use candidates::is_public;
+pub(super) use dht::{DhtClient, ping};
 use public_address::Seen;
 use rand::Rng;
 use search::Search;
@@ -18,12 +20,13 @@ use sha2::{Digest, Sha256};
 use step::Step;
 
 use super::wire::MeetMessage;
-use super::{News, Request};
+use super::{MeetConfig, News, Request};
 use crate::link::Transmit;
 use crate::{Time, earliest};
 
 /// A router that gave no port may have been busy or not up yet, or UPnP may be turned on later.
 const ASK_ROUTER_GAP: Duration = Duration::from_secs(5);
+const MAX_SEEN: usize = 4;
 
 /// The DHT's name for a room. No word of the code may enter it: anyone could then test guesses.
 pub(super) fn info_hash(room: u32) -> [u8; 20] {
@@ -44,9 +47,12 @@ enum Router {
 pub(super) struct Internet {
     room: u32,
     router: Router,
+    /// Our router speaks UPnP already, so turning that on is no advice.
+    router_gives_no_port: bool,
     /// `None` while there is a path to the peer.
     search: Option<Search>,
-    last_seen: Option<Seen>,
+    /// How the nodes have seen us at our present IP, the latest last.
+    seen_as: Vec<Seen>,
     /// The steps of this search that the user has been told.
     told: Vec<Step>,
     is_repeat: bool,
@@ -58,8 +64,9 @@ impl Internet {
         Self {
             room,
             router: Router::Asked,
+            router_gives_no_port: false,
             search: Some(Search::new(now)),
-            last_seen: None,
+            seen_as: Vec::new(),
             told: Vec::new(),
             is_repeat: false,
             trouble: None,
@@ -87,7 +94,14 @@ impl Internet {
     pub fn take_move(&mut self) -> bool {
         let Some(search) = &mut self.search else { return false };
         let Some(seen) = search.public.seen else { return false };
-        let has_moved = self.last_seen.replace(seen).is_some_and(|earlier| earlier != seen);
+        // A Linux router that has had to pick a second port shows the nodes either one. To start
+        // over at each such change would keep up the knocks, and with them the clash.
+        let has_moved = !self.seen_as.is_empty() && !self.seen_as.contains(&seen);
+        self.seen_as.retain(|&earlier| earlier != seen && earlier.ip() == seen.ip());
+        self.seen_as.push(seen);
+        if self.seen_as.len() > MAX_SEEN {
+            self.seen_as.remove(0);
+        }
         if has_moved {
             search.start_over();
         }
@@ -100,6 +114,8 @@ impl Internet {
                 let declined = Router::Declined { ask_at: now + ASK_ROUTER_GAP };
                 self.router = address.map_or(declined, Router::Forwards);
             }
+            (News::RouterGivesNoPort, _) => self.router_gives_no_port = true,
+            (News::Hops(count), Some(search)) => search.on_hops(count),
             (News::Obstacle(_, obstacle), Some(search)) => search.obstacle = obstacle,
             (News::Listed(addresses), Some(search)) => search.on_listed(now, addresses),
             (News::LookedUp { nodes }, Some(search)) => search.on_looked_up(now, nodes),
@@ -132,9 +148,13 @@ impl Internet {
     }
 
     pub fn poll_request(&mut self, now: Time, rng: &mut impl Rng) -> Option<Request> {
-        if self.ask_router_at().is_some_and(|at| now >= at) {
+        let outside = self.search.as_ref()?.outside();
+        // A network may have two routers, and a VPN leads past both.
+        let is_off_path =
+            self.forwarded().zip(outside).is_some_and(|(port, outside)| port.ip() != outside.ip);
+        if is_off_path || self.ask_router_at().is_some_and(|at| now >= at) {
             self.router = Router::AskedAgain;
-            return Some(Request::AskRouter);
+            return Some(Request::AskRouter(outside));
         }
         self.search.as_mut()?.poll_request(now, self.router, rng)
     }
@@ -155,6 +175,11 @@ impl Internet {
         let step = steps.find(|step| !self.told.iter().any(|&told| step.repeats(told)))?;
         self.told.push(step);
         Some(step)
+    }
+
+    pub fn text(&self, step: Step, config: &MeetConfig) -> String {
+        let is_far = self.search.as_ref().is_some_and(Search::is_behind_several_routers);
+        step.text(config, !is_far && !self.router_gives_no_port)
     }
 
     /// What stands in the way, if that is more than an absent player.

@@ -9,6 +9,8 @@ use std::time::Duration;
 use rand::seq::{IteratorRandom, SliceRandom};
 use rand::{Rng, RngExt};
 
+use super::candidates::NO_PORT;
+use super::dht::{ping, read_address};
 use crate::Time;
 use crate::link::Transmit;
 use crate::util::limits::Bucket;
@@ -133,19 +135,16 @@ impl PublicAddress {
 }
 
 impl Ping {
-    /// `ro` keeps us out of the node's routing table (BEP 43), so any node id will do.
     fn encode(&self) -> Transmit {
-        let (id, transaction) = (self.transaction.repeat(5), &self.transaction[..]);
-        let parts = [b"d1:ad2:id20:", &id[..], b"e1:q4:ping2:roi1e1:t4:", transaction, b"1:y1:qe"];
-        Transmit { to: self.node, bytes: parts.concat() }
+        Transmit { to: self.node, bytes: ping(self.transaction) }
     }
 
     /// Bencode sorts its keys, so `ip` is the first of an answer's.
     fn read_answer(&self, bytes: &[u8]) -> Option<SocketAddr> {
-        let (&[a, b, c, d, high, low], rest) =
-            bytes.strip_prefix(b"d2:ip6:")?.split_first_chunk()?;
+        let (address, rest) = bytes.strip_prefix(b"d2:ip6:")?.split_at_checked(6)?;
         let echo = [b"1:t4:", &self.transaction[..]].concat();
-        let address = SocketAddr::from(([a, b, c, d], u16::from_be_bytes([high, low])));
+        // A node that claimed to see `NO_PORT` would make us announce that we cannot be called.
+        let address = read_address(address).filter(|address| address.port() > NO_PORT)?;
         rest.windows(echo.len()).any(|window| window == echo).then_some(address)
     }
 }

@@ -1,15 +1,15 @@
 //! One search through the DHT: learn our address, list it, and knock at the others that are listed.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use rand::Rng;
 
 use super::Router;
-use super::candidates::{Candidate, Candidates, NO_PORT};
+use super::candidates::{Candidate, Candidates, NO_PORT, is_public};
 use super::public_address::{PublicAddress, Seen};
 use super::step::Step;
-use crate::meet::{Obstacle, Party, Request};
+use crate::meet::{Obstacle, Outside, Party, Request};
 use crate::util::limits::Bucket;
 use crate::{Time, earliest};
 
@@ -26,6 +26,9 @@ const CHECK_ROUTE_AFTER: Duration = Duration::from_millis(1500);
 const CHECK_ROUTE_GAP: Duration = Duration::from_secs(10);
 /// A step that has had no result for this long is explained to the user.
 const EXPLAIN_AFTER: Duration = Duration::from_secs(7);
+/// For when the hops cannot be counted. This opens two NATs, and from behind one it does harm only
+/// if a single router lies between the two homes.
+const ASSUMED_HOPS: u32 = 2;
 const MAX_OWN: usize = 16;
 
 /// The DHT client does one thing at a time.
@@ -34,6 +37,15 @@ enum Task {
     Idle,
     LookingUp,
     Announcing(SocketAddr),
+}
+
+/// How many routers there are up to the outermost NAT, which has our public address.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Hops {
+    NotCounted,
+    Counting(IpAddr),
+    /// The count is `None` if nothing answered.
+    Counted(IpAddr, Option<u32>),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +61,7 @@ pub(super) struct Search {
     pub candidates: Candidates,
     pub obstacle: Option<Obstacle>,
     started: Time,
+    hops: Hops,
     task: Task,
     last_lookup: Option<Time>,
     lookup_took: Duration,
@@ -68,6 +81,7 @@ impl Search {
             candidates: Candidates::default(),
             obstacle: None,
             started: now,
+            hops: Hops::NotCounted,
             task: Task::Idle,
             last_lookup: None,
             lookup_took: Duration::ZERO,
@@ -86,14 +100,53 @@ impl Search {
     }
 
     pub fn on_listed(&mut self, now: Time, mut addresses: Vec<SocketAddr>) {
+        let is_witness = addresses.iter().any(|address| self.own.contains(address));
         addresses.retain(|address| !self.own.contains(address));
-        self.candidates.on_listed(now, addresses);
+        self.candidates.on_listed(now, addresses, is_witness);
+    }
+
+    pub fn on_hops(&mut self, count: Option<u32>) {
+        if let Hops::Counting(ip) = self.hops {
+            self.hops = Hops::Counted(ip, count);
+        }
+    }
+
+    /// What is known of our public address, once the hops to it have been counted.
+    pub fn outside(&self) -> Option<Outside> {
+        let Hops::Counted(ip, count) = self.hops else { return None };
+        Some(Outside { ip, is_next_hop: count == Some(1) })
+    }
+
+    pub fn is_behind_several_routers(&self) -> bool {
+        matches!(self.hops, Hops::Counted(_, Some(2..)))
+    }
+
+    fn poll_hop_count(&mut self) -> Option<Request> {
+        let ip = self.public.seen?.ip();
+        if matches!(self.hops, Hops::Counting(known) | Hops::Counted(known, _) if known == ip) {
+            return None;
+        }
+        if !is_public((ip, NO_PORT).into()) {
+            self.hops = Hops::Counted(ip, None);
+            return None;
+        }
+        self.hops = Hops::Counting(ip);
+        Some(Request::CountHops { public_ip: ip, nodes: self.public.nodes.clone() })
+    }
+
+    /// An opening datagram must pass our outermost NAT, and die at the next router. One that went
+    /// further could reach the other player's router before that is open, and block the path.
+    fn poll_open(&mut self, now: Time, rng: &mut impl Rng) -> Option<Request> {
+        let Hops::Counted(_, count) = self.hops else { return None };
+        let to = self.candidates.poll_open(now, rng)?;
+        Some(Request::Open { to, ttl: count.unwrap_or(ASSUMED_HOPS) + 1 })
     }
 
     pub fn on_looked_up(&mut self, now: Time, nodes: Vec<SocketAddr>) {
         self.task = Task::Idle;
         self.lookup_took = now.saturating_sub(self.last_lookup.unwrap_or(now));
         self.may_announce = true;
+        self.candidates.end_lookup();
         if self.public.nodes.is_empty() && !nodes.is_empty() {
             // Whatever left the last lookup with no nodes, a missing name or route, has passed.
             self.obstacle = None;
@@ -114,7 +167,9 @@ impl Search {
         }
     }
 
+    /// `None` until our routers can be opened, as a listing invites the other side's knocks.
     fn address_to_list(&self, router: Router) -> Option<SocketAddr> {
+        self.outside()?;
         match (self.public.seen?, router) {
             (seen, Router::Forwards(address)) if address.ip() == seen.ip() => Some(address),
             (Seen::At(address), _) => Some(address),
@@ -154,8 +209,8 @@ impl Search {
         router: Router,
         rng: &mut impl Rng,
     ) -> Option<Request> {
-        if let Some(address) = self.candidates.poll_open(now, rng) {
-            return Some(Request::Open(address));
+        if let Some(request) = self.poll_hop_count().or_else(|| self.poll_open(now, rng)) {
+            return Some(request);
         }
         if self.public.unanswered_for(now) >= CHECK_ROUTE_AFTER
             && self.route_checks.take_one(now, CHECK_ROUTE_GAP)
@@ -166,7 +221,8 @@ impl Search {
         let is_listed = |address| {
             self.listing.is_some_and(|listing| listing.address == address && now < listing.renew_at)
         };
-        let second = self.public.second_port.filter(|it| !self.own.contains(it));
+        let second =
+            self.public.second_port.filter(|it| self.listing.is_some() && !self.own.contains(it));
         if let Some(address) = self.address_to_list(router).filter(|&it| !is_listed(it)).or(second)
             && std::mem::take(&mut self.may_announce)
         {
@@ -233,7 +289,7 @@ impl Search {
     }
 
     pub fn poll_timeout(&self, router: Router) -> Option<Time> {
-        let knocks = self.candidates.poll_timeout(self.knocks_from());
+        let knocks = self.outside().and_then(|_| self.candidates.poll_timeout(self.knocks_from()));
         earliest([self.lookup_at(router), self.public.poll_timeout(), knocks])
     }
 }

@@ -25,13 +25,16 @@ pub(in crate::meet) enum Step {
 const USE_A_SERVER: &str = "both add --via SERVER, where SERVER runs t3 serve --meet 4100";
 
 impl Step {
-    pub fn text(self, config: &MeetConfig) -> String {
+    /// `may_upnp_help` is false if turning UPnP on in this side's router would change nothing.
+    pub(super) fn text(self, config: &MeetConfig, may_upnp_help: bool) -> String {
         let room = config.room;
-        let open_a_port = |cause: &str| {
-            format!(
-                "{cause}.\nTurn on UPnP in one of the routers and start again, or {USE_A_SERVER}."
-            )
+        let turn_on = if may_upnp_help {
+            "Turn on UPnP in one of the routers"
+        } else {
+            "This side's router gives no public port. Turn on UPnP in the other side's"
         };
+        let open_a_port =
+            |cause: &str| format!("{cause}.\n{turn_on} and start again, or {USE_A_SERVER}.");
         match self {
             Self::LookingAgain => "The path is lost. Looking through the DHT again.".into(),
             Self::Forwarded(address) => {
@@ -69,9 +72,9 @@ impl Step {
                  side what t3 says there."
             ),
             Self::Unanswered(address) => format!(
-                "The DHT lists {address}, but it does not answer. That peer may have stopped or \
-                 be busy, or a firewall is in the way.\nAsk the other side to start again, \
-                 or {USE_A_SERVER}."
+                "The DHT lists {address}, but it does not answer. That is an earlier run, a peer \
+                 that is busy, or one behind a firewall.\nIf the other side is waiting too, \
+                 {USE_A_SERVER}."
             ),
             Self::SameRouter => format!(
                 "The DHT lists only this side's own public address. That is an earlier run, or a \

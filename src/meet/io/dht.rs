@@ -1,153 +1,201 @@
-//! The thread that asks BitTorrent's mainline DHT, through the `mainline` crate.
+//! The thread that asks BitTorrent's mainline DHT, and the ways into the DHT that it knows.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-use futures_lite::{StreamExt, future};
-use mainline::async_dht::AsyncDht;
-use mainline::{DEFAULT_BOOTSTRAP_NODES, Dht, Id, Node};
-
+use super::Hosts;
 use super::names::{HostAndPort, find_entry_points};
 use super::worker::Channels;
-use crate::meet::internet::{info_hash, is_public};
+use crate::earliest;
+use crate::meet::internet::{DhtClient, info_hash, is_public};
 use crate::meet::{News, Obstacle, Party, Request};
 
-/// The crate panics if it has to announce to more, and the DHT's nodes decide how many there are.
-const MOST_CLOSEST_NODES: usize = 255;
+/// Entry points die, so these have several operators, and nodes are remembered between runs.
+const PUBLIC_ENTRY_POINTS: [(&str, u16); 7] = [
+    ("dht.libtorrent.org", 25401),
+    ("dht.transmissionbt.com", 6881),
+    ("router.bt.ouinet.work", 6881),
+    ("routerx.bt.ouinet.work", 5060),
+    ("relay.pkarr.org", 6881),
+    ("router.bittorrent.com", 6881),
+    ("router.utorrent.com", 6881),
+];
+/// A resolver that gets no answer tries for much longer than a user waits.
+const LONG_WAIT_FOR_A_NAME: Duration = Duration::from_secs(8);
+/// How long a name is waited for while there is another way into the DHT.
+const SHORT_WAIT_FOR_A_NAME: Duration = Duration::from_millis(500);
+const MAX_REMEMBERED: usize = 32;
+const MAX_SURVEYS: usize = 3;
+const MAX_FILE: u64 = 16 * 1024;
+const MAX_ANSWER: usize = 1500;
 
-struct Client {
-    dht: AsyncDht,
+struct Dht<'a> {
+    hosts: &'a Hosts,
+    socket: UdpSocket,
+    client: DhtClient,
+    /// What the entry points' names stand for.
     entry_points: Vec<SocketAddr>,
-    /// What the last lookup found. The crate announces to these.
-    closest: Box<[Node]>,
+    /// The nodes that have answered this run's surveys.
+    found: Vec<SocketAddr>,
+    /// Those, and then the ones of earlier runs.
+    remembered: Vec<SocketAddr>,
+    /// How many surveys have been answered.
+    surveys: usize,
 }
 
-impl Client {
-    /// With no `hosts`, it enters at the public entry points.
-    fn new(hosts: &[HostAndPort], ip: Ipv4Addr) -> Result<Self, Obstacle> {
-        let public = DEFAULT_BOOTSTRAP_NODES.iter().filter_map(|text| {
-            let (host, port) = text.split_once(':')?;
-            Some((host.into(), port.parse().ok()?))
-        });
-        let hosts = if hosts.is_empty() { public.collect() } else { hosts.to_vec() };
-        let entry_points = find_entry_points(&hosts);
-        if entry_points.is_empty() {
-            return Err(Obstacle::NoName);
-        }
-        let dht = Dht::builder().bootstrap(&entry_points).bind_address(ip).port(0).build();
-        let dht = dht.map_err(|_| Obstacle::NoRoute)?.as_async();
-        Ok(Self { dht, entry_points, closest: Box::default() })
-    }
-
-    /// Each answer is reported as it comes, since a lookup waits long for its dead nodes.
-    fn look_up(&mut self, key: Id, report: impl Fn(News)) -> Vec<SocketAddr> {
-        let answers = self.dht.get_peers(key).for_each(|peers| {
-            report(News::Listed(peers.into_iter().map(SocketAddr::V4).collect()));
-        });
-        // The second request joins the lookup that the first began.
-        (self.closest, ()) =
-            future::block_on(future::zip(self.dht.get_closest_nodes(key), answers));
-        let known = future::block_on(self.dht.to_bootstrap());
-        let known = known.iter().filter_map(|node| node.parse().ok());
-        let nodes = Vec::from_iter(known.filter(|&node| is_public(node)));
-        if nodes.is_empty() { self.entry_points.clone() } else { nodes }
-    }
-
-    /// Whether any node has stored the port.
-    fn announce(&self, key: Id, port: u16) -> bool {
-        // With no fresh token, the crate would look up again, and not count what it found.
-        self.closest.len() <= MOST_CLOSEST_NODES
-            && self.closest.iter().any(Node::valid_token)
-            && future::block_on(self.dht.announce_peer(key, Some(port))).is_ok()
-    }
-}
-
-pub(super) fn run(channels: &Channels, room: u32, hosts: &[HostAndPort], ip: Ipv4Addr) {
-    let key = Id::from(info_hash(room));
-    let mut client = Err(Obstacle::NoName);
-    for request in &channels.requests {
-        client = client.or_else(|_| Client::new(hosts, ip));
-        let news = match (request, &mut client) {
-            (Request::Announce(port), client) => News::Announced {
-                is_stored: client.as_ref().is_ok_and(|it| it.announce(key, port)),
-            },
-            (_, Ok(client)) => {
-                News::LookedUp { nodes: client.look_up(key, |news| channels.report(news)) }
-            }
-            (_, Err(obstacle)) => {
-                channels.report(News::Obstacle(Party::Dht, Some(*obstacle)));
-                News::LookedUp { nodes: Vec::new() }
-            }
+impl<'a> Dht<'a> {
+    fn new(room: u32, hosts: &'a Hosts, ip: Ipv4Addr) -> io::Result<Self> {
+        let file = hosts.dht_nodes_file.as_ref();
+        let mut dht = Self {
+            hosts,
+            socket: UdpSocket::bind((ip, 0))?,
+            client: DhtClient::new(info_hash(room), rand::random()),
+            entry_points: Vec::new(),
+            remembered: file.and_then(|file| load(file, &hosts.dht).ok()).unwrap_or_default(),
+            found: Vec::new(),
+            surveys: 0,
         };
-        channels.report(news);
+        let has_nodes = !dht.remembered.is_empty();
+        let first_wait = if has_nodes { SHORT_WAIT_FOR_A_NAME } else { LONG_WAIT_FOR_A_NAME };
+        dht.resolve(first_wait, SHORT_WAIT_FOR_A_NAME);
+        Ok(dht)
+    }
+
+    fn resolve(&mut self, first_wait: Duration, next_wait: Duration) {
+        if self.hosts.dht.is_empty() {
+            let public = PUBLIC_ENTRY_POINTS.map(|(host, port)| (host.into(), port));
+            self.entry_points = find_entry_points(&public, first_wait, next_wait);
+            // A resolver that blocks a name often answers with a private address.
+            self.entry_points.retain(|&address| is_public(address));
+        } else {
+            self.entry_points = find_entry_points(&self.hosts.dht, first_wait, next_wait);
+        }
+    }
+
+    /// Returns the nodes that are worth asking for our address.
+    ///
+    /// The nodes near the key may be a few liars who name only each other. So the first lookups
+    /// have a survey beside them: a lookup of a random key, which finds nodes elsewhere.
+    fn look_up(&mut self, channels: &Channels) -> Vec<SocketAddr> {
+        let entry_points = [&self.entry_points[..], &self.remembered].concat();
+        self.client.begin_lookup(&entry_points);
+        let mut survey = DhtClient::new(rand::random(), rand::random());
+        if self.surveys < MAX_SURVEYS && self.found.len() < MAX_REMEMBERED {
+            survey.begin_lookup(&entry_points);
+        }
+        self.exchange(Some(&mut survey), channels);
+        self.remember(survey.responders().filter(|&node| is_public(node)).collect());
+        if !self.was_answered() {
+            return self.entry_points.clone();
+        }
+        let near = self.client.responders().filter(|node| !self.found.contains(node));
+        self.found.iter().copied().chain(near).collect()
+    }
+
+    fn remember(&mut self, mut nodes: Vec<SocketAddr>) {
+        if nodes.is_empty() {
+            return;
+        }
+        self.surveys += 1;
+        nodes.retain(|node| !self.found.contains(node));
+        self.found.extend(nodes);
+        self.found.truncate(MAX_REMEMBERED);
+        // A survey that has found little must not push out the nodes of earlier runs.
+        self.remembered.retain(|node| !self.found.contains(node));
+        self.remembered.splice(..0, self.found.iter().copied());
+        self.remembered.truncate(MAX_REMEMBERED);
+        if let Some(file) = &self.hosts.dht_nodes_file
+            && let Err(why) = save(file, &self.hosts.dht, &self.remembered)
+        {
+            log::info!("cannot remember the DHT's nodes in {}: {why}", file.display());
+        }
+    }
+
+    /// Runs the client's lookup or announcement to its end, and reports each list as it comes.
+    fn exchange(&mut self, mut survey: Option<&mut DhtClient>, channels: &Channels) {
+        let started = Instant::now();
+        let mut buffer = [0; MAX_ANSWER];
+        loop {
+            let now = started.elapsed();
+            let mut deadline = None;
+            for client in [&mut self.client].into_iter().chain(survey.as_deref_mut()) {
+                while let Some(query) = client.poll_transmit(now, &mut rand::rng()) {
+                    self.socket.send_to(&query.bytes, query.to).ok();
+                }
+                deadline = earliest([deadline, client.poll_timeout(now)]);
+            }
+            let Some(deadline) = deadline else { return };
+            self.socket.set_read_timeout(Some(deadline - now)).ok();
+            let Ok((length, from)) = self.socket.recv_from(&mut buffer) else { continue };
+            if let Some(survey) = &mut survey {
+                survey.handle_datagram(from, &buffer[..length]);
+            }
+            let listed = self.client.handle_datagram(from, &buffer[..length]);
+            if let Some(listed) = listed.filter(|listed| !listed.is_empty()) {
+                channels.report(News::Listed(listed));
+            }
+        }
+    }
+
+    fn was_answered(&self) -> bool {
+        self.client.responders().next().is_some()
     }
 }
 
-// Only Linux has all of 127.0.0.0/8 on loopback, and the crate takes one node for each address.
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use std::net::UdpSocket;
-    use std::thread;
-
-    use super::*;
-
-    const KEY: [u8; 20] = [0; 20];
-
-    /// The higher the number, the closer to `KEY`.
-    fn id(number: usize) -> Vec<u8> {
-        [&KEY[..18], &(1000 - number as u16).to_be_bytes()].concat()
-    }
-
-    /// Each node names the eight after it, so a lookup is led through them all.
-    fn answer(nodes: &[UdpSocket], number: usize, request: &[u8]) -> Vec<u8> {
-        let has = |word: &[u8]| request.windows(word.len()).rposition(|it| it == word);
-        let mut answer = [b"d1:rd2:id20:", &id(number)[..]].concat();
-        if has(b"announce_peer").is_none() {
-            let mut closer = Vec::new();
-            for (number, node) in nodes.iter().enumerate().skip(number + 1).take(8) {
-                let Ok(SocketAddr::V4(address)) = node.local_addr() else { unreachable!() };
-                closer.extend(id(number));
-                closer.extend(address.ip().octets());
-                closer.extend(address.port().to_be_bytes());
+pub(super) fn run(channels: &Channels, room: u32, hosts: &Hosts, ip: Ipv4Addr) {
+    let mut dht = None;
+    for request in &channels.requests {
+        dht = dht.or_else(|| Dht::new(room, hosts, ip).ok());
+        match (request, &mut dht) {
+            (Request::Announce(port), Some(dht)) => {
+                dht.client.begin_announcement(port);
+                dht.exchange(None, channels);
+                channels.report(News::Announced { is_stored: dht.was_answered() });
             }
-            answer.extend(format!("5:nodes{}:", closer.len()).bytes().chain(closer));
-        }
-        if has(b"get_peers").is_some() {
-            answer.extend(b"5:token1:x");
-        }
-        let transaction = &request[has(b"1:t4:").unwrap()..][..9];
-        [&answer, &b"e"[..], transaction, b"1:y1:re"].concat()
-    }
-
-    fn is_stored_by(count: u32) -> bool {
-        let ips = (1..=count).map(|number| Ipv4Addr::from_bits(0x7f01_0000 + number));
-        let nodes = Vec::from_iter(ips.map(|ip| UdpSocket::bind((ip, 0)).unwrap()));
-        let entry = nodes[0].local_addr().unwrap();
-        let client = thread::spawn(move || {
-            let hosts = [(entry.ip().to_string(), entry.port())];
-            let mut client = Client::new(&hosts, Ipv4Addr::LOCALHOST).unwrap();
-            client.look_up(KEY.into(), drop);
-            client.announce(KEY.into(), 5000)
-        });
-        nodes.iter().for_each(|node| node.set_nonblocking(true).unwrap());
-        let mut request = [0; 1500];
-        while !client.is_finished() {
-            for (number, node) in nodes.iter().enumerate() {
-                if let Ok((length, from)) = node.recv_from(&mut request) {
-                    node.send_to(&answer(&nodes, number, &request[..length]), from).unwrap();
+            (Request::Announce(_), None) => channels.report(News::Announced { is_stored: false }),
+            (_, Some(dht)) => {
+                let nodes = dht.look_up(channels);
+                if nodes.is_empty() {
+                    channels.report(News::Obstacle(Party::Dht, Some(Obstacle::NoName)));
+                }
+                channels.report(News::LookedUp { nodes });
+                if !dht.was_answered() {
+                    // The only live entry point may be the one whose name was slow.
+                    dht.resolve(LONG_WAIT_FOR_A_NAME, LONG_WAIT_FOR_A_NAME);
                 }
             }
-            thread::yield_now();
+            (_, None) => {
+                channels.report(News::Obstacle(Party::Dht, Some(Obstacle::NoRoute)));
+                channels.report(News::LookedUp { nodes: Vec::new() });
+            }
         }
-        client.join().unwrap()
     }
+}
 
-    #[test]
-    fn a_few_nodes_store_our_port() {
-        assert!(is_stored_by(12));
-    }
+/// The file's first line, which says through which entry points its nodes were found.
+fn heading(named: &[HostAndPort]) -> String {
+    let flags = String::from_iter(named.iter().map(|(host, port)| format!(" --dht {host}:{port}")));
+    format!("# DHT nodes that have answered t3{flags}")
+}
 
-    #[test]
-    fn hundreds_of_nodes_beside_the_key_cause_no_panic() {
-        assert!(!is_stored_by(400));
+fn save(file: &Path, named: &[HostAndPort], nodes: &[SocketAddr]) -> io::Result<()> {
+    if let Some(folder) = file.parent() {
+        fs::create_dir_all(folder)?;
     }
+    let lines = String::from_iter(nodes.iter().map(|node| format!("{node}\n")));
+    fs::write(file, format!("{}\n{lines}", heading(named)))
+}
+
+/// Entry points that the user has `named` may lead to a private DHT. So with those, nodes that were
+/// found in another way are not used.
+fn load(file: &Path, named: &[HostAndPort]) -> io::Result<Vec<SocketAddr>> {
+    let text = io::read_to_string(File::open(file)?.take(MAX_FILE))?;
+    if !named.is_empty() && text.lines().next() != Some(&heading(named)) {
+        return Ok(Vec::new());
+    }
+    let nodes = text.lines().filter_map(|line| line.trim().parse().ok());
+    Ok(nodes.filter(|&node| is_public(node)).take(MAX_REMEMBERED).collect())
 }

@@ -5,28 +5,28 @@
 
 mod dht;
 mod group;
+mod hops;
 mod lan;
 mod names;
 mod router;
+mod upnp;
 mod worker;
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use lan::Lan;
 use mio::{Registry, Token, Waker};
 pub use names::{HostAndPort, find_server};
 use router::Router;
-use worker::Worker;
+use worker::{Channels, Worker};
 
 use super::{Meeting, News, Obstacle, Party, Request};
 use crate::Time;
 use crate::link::socket::address::Reach;
 use crate::link::socket::udp::Udp;
-
-/// Passes our own router, and dies at the next. A larger one could reach a neighbour's router.
-const OPENING_TTL: u32 = 2;
 
 /// The hosts through which a meeting looks for the other player.
 #[derive(Debug, Clone, Default)]
@@ -34,6 +34,8 @@ pub struct Hosts {
     pub via: Option<HostAndPort>,
     /// Where to enter the DHT, in place of the public entry points.
     pub dht: Vec<HostAndPort>,
+    /// Where nodes of the DHT are remembered between runs. Without it, no file is touched.
+    pub dht_nodes_file: Option<PathBuf>,
 }
 
 /// Dropping it says goodbye to the network, and gives the router's port back.
@@ -41,11 +43,12 @@ pub struct MeetIo {
     waker: Arc<Waker>,
     /// The game's own socket.
     local: SocketAddr,
-    entry_points: Vec<HostAndPort>,
+    hosts: Hosts,
     lan: Lan,
     server_finder: Option<Worker>,
     /// Runs only while the meeting needs the DHT.
     dht: Option<Worker>,
+    hop_counter: Option<Worker>,
     router: Option<Router>,
     /// Our IPv4 addresses when the router was asked. With others, it may be another router.
     asked_from: Option<Vec<IpAddr>>,
@@ -68,8 +71,9 @@ impl MeetIo {
         };
         Ok(Self {
             lan: Lan::new(registry.try_clone()?, token, local, meeting.config.room, meeting.id),
-            server_finder: hosts.via.map(find).transpose()?,
-            entry_points: hosts.dht,
+            server_finder: hosts.via.clone().map(find).transpose()?,
+            hosts,
+            hop_counter: None,
             dht: None,
             router: None,
             asked_from: None,
@@ -82,7 +86,9 @@ impl MeetIo {
     pub fn receive(&mut self, now: Time, meeting: &mut Meeting) -> bool {
         let router = self.router.as_ref().map(|router| &router.worker);
         let mut has_more = false;
-        for worker in self.server_finder.iter().chain(&self.dht).chain(router) {
+        for worker in
+            self.server_finder.iter().chain(&self.dht).chain(&self.hop_counter).chain(router)
+        {
             if let Ok(news) = worker.news.try_recv() {
                 log::debug!("{news:?}");
                 meeting.handle_news(now, news);
@@ -120,15 +126,25 @@ impl MeetIo {
     /// Returns what can be said of the request at once.
     fn run(&mut self, request: Request, room: u32, socket: &mut Udp) -> Vec<News> {
         match request {
-            Request::Open(address) => {
-                socket.send_with_ttl(address, &[], OPENING_TTL).ok();
+            Request::CountHops { public_ip, nodes } => {
+                let own_ip = self.bound_ipv4();
+                let count = move |channels: Channels| {
+                    channels.report(News::Hops(hops::count(own_ip, public_ip, &nodes)));
+                };
+                self.hop_counter = Worker::start("hops", &self.waker, count).ok();
+                if self.hop_counter.is_some() { Vec::new() } else { vec![News::Hops(None)] }
+            }
+            Request::Open { to, ttl } => {
+                socket.send_with_ttl(to, &[], ttl).ok();
                 Vec::new()
             }
             Request::CheckRoute(party, addresses) => {
                 vec![News::Obstacle(party, obstacle_towards(&addresses, socket))]
             }
-            Request::AskRouter => {
-                self.router.iter().for_each(Router::ask_again);
+            Request::AskRouter(_) => {
+                if let Some(router) = &self.router {
+                    router.worker.requests.try_send(request).ok();
+                }
                 Vec::new()
             }
             Request::LookUp if self.own_ipv4().is_empty() => {
@@ -144,7 +160,8 @@ impl MeetIo {
     }
 
     fn ask_dht(&mut self, request: Request, room: u32) -> io::Result<()> {
-        let (hosts, ip) = (self.entry_points.clone(), self.bound_ipv4());
+        let hosts = self.hosts.clone();
+        let ip = self.bound_ipv4();
         let worker = match self.dht.take() {
             Some(worker) => worker,
             None => Worker::start("dht", &self.waker, move |channels| {

@@ -9,9 +9,6 @@ use crate::link::socket::address::{AddressError, resolve};
 use crate::meet::News;
 
 const RETRY_GAP: Duration = Duration::from_secs(10);
-/// A resolver that gets no answer tries for much longer than a user waits.
-const FIRST_NAME_WITHIN: Duration = Duration::from_secs(8);
-const NEXT_NAME_WITHIN: Duration = Duration::from_millis(500);
 
 /// A name or an IP address, and a port.
 pub type HostAndPort = (String, u16);
@@ -61,7 +58,12 @@ pub(super) fn keep_finding_server(channels: &Channels, server: &HostAndPort, loc
 }
 
 /// The IPv4 addresses of these hosts. They are looked up side by side, as one may be slow.
-pub(super) fn find_entry_points(hosts: &[HostAndPort]) -> Vec<SocketAddr> {
+/// It waits `first_wait` for the first address, and then `next_wait` for each further name.
+pub(super) fn find_entry_points(
+    hosts: &[HostAndPort],
+    first_wait: Duration,
+    next_wait: Duration,
+) -> Vec<SocketAddr> {
     let (sender, results) = sync_channel(hosts.len());
     for (host, port) in hosts.iter().cloned() {
         let sender = sender.clone();
@@ -71,7 +73,7 @@ pub(super) fn find_entry_points(hosts: &[HostAndPort]) -> Vec<SocketAddr> {
     drop(sender);
     let mut found = Vec::new();
     while let Ok(addresses) =
-        results.recv_timeout(if found.is_empty() { FIRST_NAME_WITHIN } else { NEXT_NAME_WITHIN })
+        results.recv_timeout(if found.is_empty() { first_wait } else { next_wait })
     {
         found.extend(addresses.into_iter().filter(SocketAddr::is_ipv4));
     }

@@ -6,15 +6,32 @@ use std::net::SocketAddr;
 use t3::Time;
 use t3::link::{Config, Link, Transmit};
 use t3::meet::wire::{MeetMessage, PlayerId};
-use t3::meet::{MeetConfig, MeetEvent, Meeting, News, Origin, Request};
+use t3::meet::{MeetConfig, MeetEvent, Meeting, News, Origin, Outside, Request};
 
 use crate::stepping::Simulation;
 use crate::world::{MILLISECOND, SECOND, address};
 
-const NODES: u8 = 12;
+pub const NODES: u8 = 12;
 
-fn node(number: u8) -> SocketAddr {
+pub fn node(number: u8) -> SocketAddr {
     ([198, 51, 100, number], 6881).into()
+}
+
+pub fn config(uses_internet: bool) -> MeetConfig {
+    MeetConfig {
+        room: 4711,
+        origin: Origin::Typed,
+        uses_internet,
+        stays_on_machine: false,
+        timeout: None,
+        command: "t3 meet",
+    }
+}
+
+/// A node's answer to `ping`, which it has seen come from `seen`.
+pub fn pong(ping: &[u8], seen: [u8; 6]) -> Vec<u8> {
+    let transaction = &ping[ping.len() - 16..][..9];
+    [&b"d2:ip6:"[..], &seen, b"1:rde", transaction, b"1:y1:re"].concat()
 }
 
 fn friend() -> SocketAddr {
@@ -25,10 +42,13 @@ struct Searcher {
     now: Time,
     meeting: Meeting,
     link: Link,
-    /// What the node with this number lists, in the lookup with this number.
+    /// What the node with this number lists beside us, in the lookup with this number.
     lists: fn(u8, u16) -> Vec<SocketAddr>,
     /// The address that the node with this number says it sees.
     sees: fn(u8) -> [u8; 6],
+    /// The nodes up to this number list what we announce.
+    storing_nodes: u8,
+    hops: u32,
     lookups: u16,
     requests: Vec<(Time, Request)>,
     /// All but the pings.
@@ -38,15 +58,7 @@ struct Searcher {
 
 impl Searcher {
     fn new(uses_internet: bool, lists: fn(u8, u16) -> Vec<SocketAddr>) -> Self {
-        let config = MeetConfig {
-            room: 4711,
-            origin: Origin::Typed,
-            uses_internet,
-            stays_on_machine: false,
-            timeout: None,
-            command: "t3 meet",
-        };
-        let mut meeting = Meeting::new(Time::ZERO, config, [1; 32]);
+        let mut meeting = Meeting::new(Time::ZERO, config(uses_internet), [1; 32]);
         meeting.handle_news(Time::ZERO, News::Forwarded(None));
         Self {
             now: Time::ZERO,
@@ -54,6 +66,8 @@ impl Searcher {
             link: Link::new(Time::ZERO, Config::listening(), [2; 32]),
             lists,
             sees: |_| [203, 0, 113, 1, 16, 0],
+            storing_nodes: NODES,
+            hops: 1,
             lookups: 0,
             requests: Vec::new(),
             sent: Vec::new(),
@@ -74,25 +88,31 @@ impl Searcher {
     fn run_request(&mut self, request: Request) {
         if request == Request::LookUp {
             for number in 1..=NODES {
-                self.meeting
-                    .handle_news(self.now, News::Listed((self.lists)(number, self.lookups)));
+                let mut listed = (self.lists)(number, self.lookups);
+                if number <= self.storing_nodes {
+                    let ours = |port| SocketAddr::from(([203, 0, 113, 1], port));
+                    listed.extend(self.announced().into_iter().map(ours));
+                }
+                self.meeting.handle_news(self.now, News::Listed(listed));
             }
             self.lookups += 1;
             let nodes = (1..=NODES).map(node).collect();
             self.meeting.handle_news(self.now, News::LookedUp { nodes });
         } else if let Request::Announce(_) = request {
             self.meeting.handle_news(self.now, News::Announced { is_stored: true });
+        } else if let Request::CountHops { .. } = request {
+            self.meeting.handle_news(self.now, News::Hops(Some(self.hops)));
         }
         self.requests.push((self.now, request));
     }
 
     fn send(&mut self, transmit: Transmit) {
         let Some(number) = (1..=NODES).find(|&number| node(number) == transmit.to) else {
-            return self.sent.push((self.now, transmit));
+            self.sent.push((self.now, transmit));
+            return;
         };
-        let transaction = &transmit.bytes[transmit.bytes.len() - 16..][..9];
-        let pong = [&b"d2:ip6:"[..], &(self.sees)(number), b"1:rde", transaction, b"1:y1:re"];
-        self.meeting.handle_datagram(self.now, transmit.to, &pong.concat());
+        let pong = pong(&transmit.bytes, (self.sees)(number));
+        self.meeting.handle_datagram(self.now, transmit.to, &pong);
     }
 }
 
@@ -139,8 +159,11 @@ fn the_router_is_opened_before_we_are_listed_and_the_knock_comes_seconds_later()
     let mut searcher = Searcher::new(true, |_, _| vec![friend()]);
     searcher.run_for(4 * SECOND);
     let requests =
-        Vec::from_iter(searcher.requests[..3].iter().map(|(_, request)| request.clone()));
-    assert_eq!(requests, [Request::LookUp, Request::Open(friend()), Request::Announce(4096)]);
+        Vec::from_iter(searcher.requests[..4].iter().map(|(_, request)| request.clone()));
+    let nodes = (1..=NODES).map(node).collect();
+    let count = Request::CountHops { public_ip: [203, 0, 113, 1].into(), nodes };
+    let open = Request::Open { to: friend(), ttl: 2 };
+    assert_eq!(requests, [Request::LookUp, count, open, Request::Announce(4096)]);
     let (at, knock) = searcher.first_sent_to(friend()).clone();
     assert_eq!(at, 3 * SECOND);
     let Ok(MeetMessage::Knock { challenge, .. }) = MeetMessage::decode(&knock.bytes) else {
@@ -215,7 +238,72 @@ fn a_router_that_gave_no_port_is_asked_again_and_its_late_port_is_listed() {
         searcher.meeting.handle_news(searcher.now, News::Forwarded(answer));
     }
     searcher.run_for(15 * SECOND);
-    let asked = searcher.requests.iter().filter(|(_, request)| *request == Request::AskRouter);
+    let asked =
+        searcher.requests.iter().filter(|(_, request)| matches!(request, Request::AskRouter(_)));
     assert_eq!(Vec::from_iter(asked.map(|(at, _)| *at)), [5 * SECOND, 20 * SECOND]);
     assert_eq!(searcher.announced().last(), Some(&7000));
+}
+
+#[test]
+fn liars_cause_no_advice_but_a_listed_player_who_is_silent_does() {
+    let liars: [fn(u8, u16) -> Vec<SocketAddr>; 4] = [
+        |number, _| Vec::from_iter((number <= 2).then(friend)),
+        |number, _| Vec::from_iter((number <= 4).then(|| address("203.0.113.2:1"))),
+        |number, _| Vec::from_iter((number <= 4).then(|| address("203.0.113.1:9"))),
+        // These outnumber the nodes that have stored our address.
+        |number, _| Vec::from_iter((number > 8).then(friend)),
+    ];
+    for (lists, storing_nodes) in liars.into_iter().zip([NODES, NODES, NODES, 3]) {
+        let mut searcher = Searcher::new(true, lists);
+        searcher.storing_nodes = storing_nodes;
+        searcher.run_for(100 * SECOND);
+        let (_, after) = searcher.notes.split_once("Waiting for the other side.").unwrap();
+        assert!(after.starts_with("Nobody else is listed") && after.ends_with("says there."));
+    }
+    let mut searcher = Searcher::new(true, |number, _| Vec::from_iter((number > 3).then(friend)));
+    searcher.run_for(15 * SECOND);
+    assert!(searcher.notes.contains("lists 203.0.113.2:5000, but it does not answer"));
+}
+
+#[test]
+fn a_port_on_a_router_off_our_path_makes_us_ask_for_another() {
+    let mut searcher = Searcher::new(true, |_, _| Vec::new());
+    searcher.meeting.handle_news(Time::ZERO, News::Forwarded(Some(address("192.0.2.1:7000"))));
+    searcher.run_for(SECOND);
+    let outside = Outside { ip: [203, 0, 113, 1].into(), is_next_hop: true };
+    assert!(searcher.requests.contains(&(Time::ZERO, Request::AskRouter(Some(outside)))));
+}
+
+#[test]
+fn upnp_is_not_advised_for_a_router_where_it_cannot_help() {
+    for (hops, refuses, advice) in [
+        (1, false, "one of the routers"),
+        (2, false, "the other side's"),
+        (1, true, "the other side's"),
+    ] {
+        let mut searcher = Searcher::new(true, |_, _| vec![address("203.0.113.2:1")]);
+        searcher.sees = |number| [203, 0, 113, 1, 16, number];
+        searcher.hops = hops;
+        if refuses {
+            searcher.meeting.handle_news(Time::ZERO, News::RouterGivesNoPort);
+        }
+        searcher.run_for(10 * SECOND);
+        assert!(
+            searcher.notes.contains(&format!("Turn on UPnP in {advice}")),
+            "{}",
+            searcher.notes
+        );
+    }
+}
+
+#[test]
+fn a_router_that_shows_two_ports_in_turn_does_not_renew_the_knocks_for_ever() {
+    let mut searcher = Searcher::new(true, |_, _| vec![friend()]);
+    for _ in 0..10 {
+        searcher.sees = |_| [203, 0, 113, 1, 16, 0];
+        searcher.run_for(12 * SECOND);
+        searcher.sees = |_| [203, 0, 113, 1, 17, 0];
+        searcher.run_for(12 * SECOND);
+    }
+    assert!(searcher.sent.len() <= 24, "{} knocks", searcher.sent.len());
 }

@@ -4,6 +4,7 @@ mod forgeries;
 mod homes;
 mod internet;
 mod lan;
+mod nats;
 mod players;
 mod server;
 mod stranger;

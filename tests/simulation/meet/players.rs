@@ -6,6 +6,7 @@ use t3::app::session::PathKind::{Direct, Relayed};
 use t3::game::Kind;
 use t3::link::wire::MAX_DATAGRAM;
 use t3::meet::wire::{MeetMessage, PlayerId, describe};
+use t3::meet::{MeetLimits, MeetServer};
 
 use super::homes::Router::{KeepsPorts, RandomisesPorts};
 use super::homes::{DELAY, Home, Homes, ROOM, server_address};
@@ -112,9 +113,10 @@ fn with_wrong_words_or_a_wrong_game_only_the_newcomer_leaves() {
     for (seed, head_start) in (0..6).zip([0, 10, 5000].into_iter().cycle()) {
         let faults = Faults { loss: 0.3 * (seed % 2) as f64, ..Faults::default() };
         let mut world = Homes::new(seed, faults, &[RandomisesPorts; 3]);
-        match seed < 3 {
-            true => world.homes[1].words = WRONG_WORDS,
-            false => world.homes[1].game = Kind::Chess,
+        if seed < 3 {
+            world.homes[1].words = WRONG_WORDS;
+        } else {
+            world.homes[1].game = Kind::Chess;
         }
         world.start(0);
         world.run_for(head_start * MILLISECOND);
@@ -246,5 +248,35 @@ fn the_longest_datagram_passes_the_relay() {
         MeetMessage::Relayed { from: id, payload },
     ] {
         assert_eq!(MeetMessage::decode(&message.encode()), Ok(message));
+    }
+}
+
+#[test]
+fn both_sides_are_told_once_that_the_relay_limits_them_and_only_if_it_does() {
+    let too_low = MeetLimits { seat_rate: 20, ..MeetLimits::default() };
+    for (limits, times) in [(MeetLimits::default(), 0), (too_low, 1)] {
+        let mut world = Homes::clean(&[RandomisesPorts; 2]).begun();
+        world.server = Some(MeetServer::new(limits, [1; 32]));
+        world.run_for(60 * SECOND);
+        for home in &world.homes {
+            assert_eq!(format!("{:?}", home.events).matches("limiting the rate").count(), times);
+        }
+    }
+}
+
+#[test]
+fn a_notice_of_a_limit_needs_our_token_and_must_be_about_our_link() {
+    let mut world = Homes::clean(&[RandomisesPorts; 2]).begun();
+    let Ok(MeetMessage::Join { token, .. }) = MeetMessage::decode(&world.homes[0].sent[0].bytes)
+    else {
+        panic!("not a join");
+    };
+    let peer = world.homes[1].player.as_ref().unwrap().meeting.id;
+    for (token, sender, is_told) in
+        [(!token, peer, false), (token, PlayerId(7), false), (token, peer, true)]
+    {
+        let notice = MeetMessage::Limited { token, sender, rate: 32_000 };
+        world.inject(0, server_address(), &notice.encode());
+        assert_eq!(world.homes[0].was_told("limiting the rate to 32 kB/s"), is_told);
     }
 }

@@ -15,11 +15,13 @@ const LIMITS: MeetLimits =
 struct Bench {
     server: MeetServer,
     now: Time,
+    /// Who has been told that a relay is over its rate.
+    notices: Vec<SocketAddr>,
 }
 
 impl Bench {
     fn new() -> Self {
-        Self { server: MeetServer::new(LIMITS, [7; 32]), now: Time::ZERO }
+        Self { server: MeetServer::new(LIMITS, [7; 32]), now: Time::ZERO, notices: Vec::new() }
     }
 
     fn send(&mut self, from: SocketAddr, message: &MeetMessage) -> Vec<Transmit> {
@@ -46,7 +48,12 @@ impl Bench {
     fn relay(&mut self, from: SocketAddr, room: u32, token: u64) -> Vec<SocketAddr> {
         let (cookie, to) = (self.cookie(from), PlayerId::of(token));
         let sent = self.send(from, &MeetMessage::Relay { room, cookie, to, payload: &[0; 952] });
-        sent.into_iter().map(|transmit| transmit.to).collect()
+        let is_notice = |it: &Transmit| {
+            matches!(MeetMessage::decode(&it.bytes), Ok(MeetMessage::Limited { .. }))
+        };
+        let (notices, others): (Vec<_>, Vec<_>) = sent.into_iter().partition(is_notice);
+        self.notices.extend(notices.iter().map(|transmit| transmit.to));
+        others.into_iter().map(|transmit| transmit.to).collect()
     }
 }
 
@@ -124,5 +131,18 @@ fn a_flood_is_cut_to_its_rate_and_costs_others_nothing() {
         }
         assert!(relayed.abs_diff(expected) <= 2, "{relayed}");
         assert_eq!(bench.relay(host(2, 0), 1, 0), [host(1, 0)]);
+    }
+}
+
+#[test]
+fn both_ends_of_a_relay_over_its_rate_are_told_once_a_second() {
+    for (gap, notices) in [(200, 0), (10, 10)] {
+        let mut bench = Bench::new();
+        assert!((1..=3).all(|number| bench.join(host(number, 0), 1, number.into())));
+        while bench.now < 10 * SECOND {
+            bench.now += gap * MILLISECOND;
+            bench.relay(host(1, 0), 1, 2);
+        }
+        assert_eq!(bench.notices, [host(1, 0), host(2, 0)].repeat(notices));
     }
 }
