@@ -3,7 +3,10 @@
 
 use crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use t3::Time;
-use t3::app::session::{Clock, Command, End, GameEvent, Series, Start, Verdict};
+use t3::app::protocol::peer::SavedGame;
+use t3::app::session::{
+    Clock, Command, End, GameEvent, OfferKind, OfferState, Series, Special, Start, Verdict,
+};
 use t3::app::ui::parse::Vocabulary;
 use t3::app::ui::screen::{ScreenConfig, ScreenView};
 use t3::app::ui::{Appearance, Frontend, Report, Source, Traced, ViewModel};
@@ -35,6 +38,15 @@ impl Fixture {
             GameEvent::Started(Start { game, side, peer, peer_name: Some("Ada".into()), series }),
         );
         frontend.handle_event(Time::ZERO, GameEvent::Turn);
+        Self { frontend, display: emulator(24, 80) }
+    }
+
+    /// Before any game has begun, with the `notes` of the start.
+    fn waiting(model: ViewModel, notes: &[&str]) -> Self {
+        let appearance = Appearance { colour: true, unicode: true, size: (80, 24) };
+        let screen = Box::new(ScreenView::new(ScreenConfig { appearance, ..Default::default() }));
+        let mut frontend = Frontend::new(model, screen, Source::Terminal);
+        notes.iter().for_each(|note| frontend.note(*note));
         Self { frontend, display: emulator(24, 80) }
     }
 
@@ -245,7 +257,7 @@ fn without_unicode_and_colour_every_mark_is_ascii() {
 }
 
 #[test]
-fn in_a_series_the_final_position_stays_until_a_key_or_until_it_would_cost_time() {
+fn in_a_series_the_final_position_stays_until_a_key() {
     for has_clock in [false, true] {
         let mut screen = Fixture::new(Kind::TicTacToe, Side::Second, "A1 B1 A2 B2 A3");
         let series = Series { wins: 1, losses: 1, ..Series::of(3) };
@@ -260,7 +272,7 @@ fn in_a_series_the_final_position_stays_until_a_key_or_until_it_would_cost_time(
             ["You lose (a line)", "5.A3", "Game 2"].iter().all(|it| screen.shown().contains(it))
         );
         screen.frontend.refresh(Time::from_secs(30));
-        assert_eq!(screen.shown().contains("You lose"), !has_clock);
+        assert!(screen.shown().contains("You lose"));
         assert_eq!(screen.type_text("\n"), None);
         assert!(screen.shown().contains("Your turn (x)") && !screen.shown().contains("5.A3"));
     }
@@ -343,4 +355,69 @@ fn chat_that_is_scrolled_back_stays_put_when_more_arrives() {
     assert!(!before.is_empty() && !before.contains(&39), "{before:?}");
     hear(&mut screen, "a long one ".repeat(9));
     assert_eq!(in_view(&mut screen), before);
+}
+
+#[test]
+fn an_invitation_has_a_row_of_its_own_and_stays_with_its_warning() {
+    let command = "t3 meet net-48211937-plum-river-oak --game chess --clock 10m+5s";
+    let invitation =
+        format!("The other player types: {command}\n1\n2\n3\n4\nThis publishes your IP address");
+    let mut screen =
+        Fixture::waiting(ViewModel::new(Vocabulary::of(Kind::Chess), None), &[&invitation]);
+    screen.frontend.show(Report::Caution("--clock is read as seconds".into()));
+    screen.redraw();
+    screen.frontend.note("Nobody has come yet");
+    let shown = screen.shown();
+    assert!(shown.lines().any(|row| row.trim_end() == command), "{shown}");
+    assert!(shown.contains("This publishes") && shown.contains("Nobody has come"), "{shown}");
+
+    screen.redraw();
+    let (game, series) = (Game::new(Kind::Chess), Series::of(1));
+    let start = Start { game, side: Side::First, peer: String::new(), peer_name: None, series };
+    screen.frontend.handle_event(Time::ZERO, GameEvent::Started(start));
+    let shown = screen.shown();
+    assert!(shown.contains("read as seconds") && !shown.contains("t3 meet"), "{shown}");
+}
+
+#[test]
+fn a_saved_game_is_shown_while_its_opponent_is_awaited_with_our_clock_at_our_end() {
+    let saved = r#"{"format":"t3 saved game","version":1,"game":"chess","side":"black","games":3,"score":{"wins":0,"losses":1,"draws":0},"moves":["e2:e4"],"clock":{"time_ms":300000,"increment_ms":3000,"left_ms":[301500,300000]},"solo":true,"resigning":false,"offers_draw":false,"unconfirmed":[],"checksum":"9bb0ec8e"}"#;
+    let mut model = ViewModel::new(Vocabulary::of(Kind::Chess), None);
+    model.show_saved_game(&SavedGame::decode(saved).unwrap());
+    let mut screen = Fixture::waiting(model, &[]);
+    let shown = screen.shown();
+    assert!(
+        ["1. e4", "Game 2 of 3", "Waiting to go on"].iter().all(|it| shown.contains(it)),
+        "{shown}"
+    );
+    let is_above =
+        |shown: &str, upper, lower| shown.find(upper).unwrap() < shown.find(lower).unwrap();
+    assert!(is_above(&shown, "5:02", "5:00") && is_above(&shown, "\n1", "\n8"), "{shown}");
+    screen.type_text("flip\n");
+    assert!(is_above(&screen.shown(), "5:00", "5:02"));
+}
+
+#[test]
+fn yes_asks_which_of_two_offers_is_meant() {
+    let mut screen = opening();
+    let by = screen.frontend.model.side.other();
+    let offer = |kind, state| GameEvent::Offer { by, kind, state };
+    for kind in [OfferKind::Takeback, OfferKind::Draw] {
+        screen.frontend.handle_event(Time::ZERO, offer(kind, OfferState::Made));
+    }
+    assert_eq!(screen.type_text("yes\n"), None);
+    assert!(screen.shown().contains("Which one?"));
+    screen.frontend.handle_event(Time::ZERO, offer(OfferKind::Draw, OfferState::Declined));
+    assert_eq!(screen.type_text("yes\n"), Some(Command::Special(Special::Takeback)));
+}
+
+#[test]
+fn the_wait_for_a_rematch_is_renewed_while_an_earlier_position_is_shown() {
+    let mut screen = Fixture::new(Kind::TicTacToe, Side::First, "A1 B1 A2 B2 A3");
+    screen.frontend.handle_event(Time::ZERO, GameEvent::RematchOpen { until: Time::from_secs(20) });
+    for (key, later) in [(KeyCode::Home, Some(Command::Typing)), (KeyCode::End, None)] {
+        assert_eq!(screen.press([key]), Some(Command::Typing));
+        screen.redraw();
+        assert_eq!(screen.frontend.poll_command(), later);
+    }
 }

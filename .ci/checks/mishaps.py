@@ -157,8 +157,11 @@ async def sleep_counts_on_the_clock(folder: Path) -> None:
     subprocess.run(["cc", "-shared", "-fPIC", "-o", folder / "sleep.so", source], check=True)
     sleeper = ["env", f"LD_PRELOAD={folder}/sleep.so", f"T3_SLEPT={folder}/slept", t3run.binary()]
     x_side, o_side = t3run.pair()
-    async with t3run.start(f"{x_side} --clock 5m", sleeper) as x, t3run.start(o_side):
-        await x.next("turn")
+    async with t3run.start(f"{x_side} --clock 5m", sleeper) as x, t3run.start(o_side) as o:
+        x.type("A1")
+        o.type("B1")
+        while (await x.next("move"))["move"] != "B1":
+            pass
         (folder / "slept").touch()
         x.type("B2")
         left = (await x.next("move"))["clock_ms"]

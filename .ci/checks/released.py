@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Plays each released t3 against the present one, in the cases of two_builds.py.
+"""Plays the released t3 against the present one, in the cases of two_builds.py.
 
-Usage: released.py PATH_TO_T3
+Usage: released.py PATH_TO_T3 [PATH_TO_THE_RELEASE]
 
-Each release is built from git history, once, and kept in target/released.
+Unless it is given, the release is built from git history, once, and kept in target/released.
 """
 
 import asyncio
@@ -15,8 +15,7 @@ from pathlib import Path
 
 from two_builds import CASES, LATER_CASES, Build, run_both_ways
 
-# Each release, and the cases that it has the features for.
-RELEASES = {"ba8c857": CASES, "3d9eb04": CASES + LATER_CASES}
+RELEASE = "5adfb32"
 ROOT = Path(__file__).resolve().parents[2]
 # The dev profile as it is today, so that most of the dependencies are already built.
 PROFILE = ["opt-level=0", "debug=false", 'package."*".opt-level=0']
@@ -40,13 +39,12 @@ def build_released(commit: str) -> Path:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
-        sys.exit("usage: released.py PATH_TO_T3")
-    present, passed = Build("present", sys.argv[1:]), []
-    for commit, cases in RELEASES.items():
-        released = Build(commit, [str(build_released(commit))])
-        passed.append(asyncio.run(run_both_ways(cases, released, present, at_once=8)))
-    sys.exit(0 if all(passed) else 1)
+    if len(sys.argv) not in (2, 3):
+        sys.exit("usage: released.py PATH_TO_T3 [PATH_TO_THE_RELEASE]")
+    present = Build("present", [sys.argv[1]])
+    released = Build(RELEASE, sys.argv[2:] or [str(build_released(RELEASE))])
+    passed = asyncio.run(run_both_ways(CASES + LATER_CASES, released, present, at_once=8))
+    sys.exit(0 if passed else 1)
 
 
 if __name__ == "__main__":

@@ -195,8 +195,39 @@ async def adjourn(x: Build, o: Build) -> None:
         await go_on_from_files(x, o, o)
 
 
+async def draw(x_build: Build, o_build: Build) -> None:
+    x_side, o_side = t3run.pair()
+    async with x_build.start(x_side) as x, o_build.start(o_side) as o:
+        await o.next("start")
+        o.type("draw")
+        await x.next("offer")
+        x.type("draw")
+        await expect_agreement(x, o)
+
+
+async def miss_the_end_of_a_game(winner: Build, killed: Build) -> None:
+    """O is killed just before x wins, and comes back from its file."""
+    # The release tells only the end of a game that another follows.
+    games = 1 if winner.name == "present" else 2
+    x_side, o_side = t3run.pair()
+    with tempfile.TemporaryDirectory() as folder:
+        o_side += f" --games {games} --save {folder}/o"
+        async with winner.start(f"{x_side} --games {games}") as x:
+            async with killed.start(o_side) as o:
+                x.type("A1 A2")
+                o.type("B1 B2")
+                while (await x.next("move"))["move"] != "B2":
+                    pass
+                # Wine never frees the port of a program that is killed in the middle of a receive.
+                await asyncio.sleep(0.5)
+            x.type("A3")
+            await x.next("end")
+            async with killed.start(o_side) as o:
+                expect("the result that was missed", (await o.next("end"))["result"], "loss")
+
+
 # These need meeting and saved games.
-LATER_CASES: list[Case] = [meet, meet_through_a_server, adjourn]
+LATER_CASES: list[Case] = [meet, meet_through_a_server, adjourn, draw, miss_the_end_of_a_game]
 
 CASES: list[Case] = [
     x_starts_first,

@@ -109,7 +109,19 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     }
 }
 
-pub fn time_control(text: &str) -> Result<TimeControl, String> {
+#[derive(Debug, Clone, Copy)]
+pub struct TypedClock {
+    pub control: TimeControl,
+    /// The time had no unit. We read seconds, where chess players write minutes.
+    pub lacks_unit: bool,
+}
+
+pub fn clock(text: &str) -> Result<TypedClock, String> {
+    let time = text.split('+').next().unwrap_or_default();
+    Ok(TypedClock { control: time_control(text)?, lacks_unit: time.trim().parse::<f64>().is_ok() })
+}
+
+fn time_control(text: &str) -> Result<TimeControl, String> {
     let (time, increment) = text.split_once('+').unwrap_or((text, "0"));
     let read = |text: &str| match seconds(text.trim()) {
         Ok(time) if time <= LONGEST_CLOCK => Ok(Duration::from_millis(time.as_millis() as u64)),

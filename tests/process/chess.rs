@@ -123,3 +123,22 @@ fn an_engine_is_told_the_clocks_and_is_stopped_at_its_limit() {
     solo.type_line("e4 resign");
     assert_eq!(solo.finish().expect(0, "").outcome(), "loss e2:e4 e7:e5");
 }
+
+#[test]
+fn a_resumed_engine_starts_in_its_own_folder() {
+    let folder = crate::harness::scratch_folder();
+    let script = "while read -r word _; do case $word in uci) echo uciok;; isready) echo readyok;; \
+                  go) echo bestmove $(cat next);; esac; done";
+    std::fs::write(folder.join("engine.sh"), script).unwrap();
+    std::fs::write(folder.join("next"), "e7e5").unwrap();
+    let mut first = command("solo --game chess --json --save game --engine");
+    let mut first = T3::spawn(first.arg("sh engine.sh").current_dir(&folder));
+    first.type_line("f3 adjourn");
+    let advice = first.finish().expect(5, "To go on").stderr;
+
+    std::fs::write(folder.join("next"), "d8h4").unwrap();
+    let words = shell_words::split(advice.rsplit_once("t3 resume").unwrap().1).unwrap();
+    let mut again = T3::spawn(command("resume").args(words).current_dir("/"));
+    again.type_line("g4");
+    assert_eq!(again.finish().expect(0, "").field("end", "reason"), ["checkmate"]);
+}

@@ -5,7 +5,8 @@ use std::fs;
 use t3::app::protocol::peer::SavedGame;
 
 use crate::harness::{
-    Signal, T3, assert_agree, begun, next_record, pair, scratch_file, scratch_folder, serve, text,
+    Signal, T3, assert_agree, begun, next_record, own_loopback_ip, pair, scratch_file,
+    scratch_folder, serve, text,
 };
 
 /// Version 1 of the format. Every later release must read it.
@@ -61,7 +62,7 @@ fn the_first_version_of_the_format_opens_whole() {
         assert_eq!(start["score"]["losses"], 1);
         solo.play("e7:e5");
         let left = solo.event("move")["clock_ms"].as_u64().unwrap();
-        assert!((240_000..=303_000).contains(&left), "{left}");
+        assert!(left == 303_000, "{left}");
     }
 }
 
@@ -136,18 +137,72 @@ fn chat_a_draw_and_a_clock_reach_both_sides_as_events() {
         assert_eq!(side.field("end", "reason"), ["agreement"]);
         assert!(side.events("move")[0]["clock_ms"].as_u64().unwrap() <= 303_000);
     }
-    let ([x, o], _) = begun("--clock 0.05");
-    assert_eq!(assert_agree(x, o)[1].outcome(), "win");
+    let ([mut x, mut o], _) = begun("--clock 0.05");
+    x.type_line("A1");
+    o.type_line("B1");
+    assert_eq!(assert_agree(x, o)[1].outcome(), "win A1 B1");
 }
 
 #[test]
 fn a_caller_with_a_clock_takes_a_servers_shorter_one_and_both_have_one_result() {
     let (mut server, port) = serve("--peers 0 --clock 0.1");
-    let caller = T3::start(&format!("127.0.0.1:{port} -p 0 --json --clock 60"));
+    let mut caller = T3::start(&format!("127.0.0.1:{port} -p 0 --json --clock 60 --side x"));
+    caller.type_line("A1");
     let caller = caller.finish().expect(0, "The shorter counts: 100ms");
     assert_eq!(
         [caller.field("end", "result"), caller.field("end", "reason")],
         [["loss"], ["out of time"]]
     );
     assert!(next_record(&mut server).contains("out of time"));
+}
+
+#[test]
+fn a_clock_with_no_unit_says_how_it_was_read() {
+    let read = |clock| T3::fed(&format!("solo --clock {clock}"), "quit").finish().stderr;
+    assert!(read("90+30").contains("gives 1m30s+30s. For minutes, write --clock 90m+30s\n"));
+    assert!(read("5").contains("gives 5s. For minutes, write --clock 5m\n"));
+    assert!(!read("90s+30").contains("is read as"));
+}
+
+#[test]
+fn a_listener_goes_on_at_the_port_that_the_system_chose_and_lets_in_no_stranger() {
+    let files = [""; 2].map(scratch_file);
+    let [ada, bob] = files.each_ref().map(|file| file.display());
+    let mut x = T3::start(&format!("--listen -p 0 --bind 127.0.0.1 --side x --json --save {ada}"));
+    let call = format!("127.0.0.1:{} -p 0 --json", x.port());
+    let o = T3::fed(&format!("{call} --name Bob --save {bob}"), "B1 adjourn");
+    x.type_line("A1 A2");
+    drop((x.finish(), o.finish()));
+
+    let mut x = T3::start(&format!("resume {ada}"));
+    x.event("listening");
+    for bind in [own_loopback_ip(), "127.0.0.1".into()] {
+        let stranger = T3::fed(&format!("{call} --bind {bind}"), "resign").finish();
+        assert!(stranger.expect(3, "who began it").events("start").is_empty());
+    }
+    let hint = x.stderr.wait_for("with no saved game");
+    let o = T3::fed(&format!("{} -p 0 --json", hint.rsplit_once("t3 ").unwrap().1), "B2");
+    x.type_line("A3");
+    assert_eq!(assert_agree(x, o)[0].outcome(), "win A1 B1 A2 B2 A3");
+}
+
+#[test]
+fn a_script_that_was_killed_before_the_last_move_is_told_it() {
+    let (sides, files) = (pair(), [""; 2].map(scratch_file));
+    let [mut x, mut o] = saving(&sides, &files);
+    x.type_line("A1 A2");
+    o.type_line("B1 B2");
+    x.stdout.wait_for(r#""number":4"#);
+    drop(o);
+    x.type_line("A3");
+    x.stdout.wait_for(r#""number":5"#);
+    let o = T3::start(&format!("resume {}", files[1].display()));
+    assert_eq!(assert_agree(x, o)[1].outcome(), "loss A1 B1 A2 B2 A3");
+}
+
+#[test]
+fn a_finished_game_is_shown_before_a_new_one_takes_its_file() {
+    let arguments = format!("solo --save {}", scratch_file("").display());
+    T3::fed(&arguments, "B2 resign").finish();
+    T3::fed(&arguments, "A1 quit").finish().expect(5, "(0 won, 1 lost, 0 drawn): B2 ");
 }

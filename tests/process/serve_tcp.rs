@@ -260,6 +260,8 @@ fn chess_calls_a_draw_a_forfeit_and_a_fallen_flag() {
     white.expect("0\n").expect_close();
 
     let (mut server, port) = serve("--chess 0 --clock 0.1");
-    chess_pair(port).into_iter().for_each(|mut player| player.expect("1\n").expect_close());
-    assert_eq!(next_record(&mut server), "loss, out of time, ");
+    let [mut white, mut black] = chess_pair(port);
+    white.send("e2:e4\n");
+    black.send("e7:e5\n");
+    assert_eq!(next_record(&mut server), "loss, out of time, e2:e4 e7:e5");
 }

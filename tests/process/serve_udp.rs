@@ -39,7 +39,9 @@ fn a_caller_resumes_from_its_own_port_and_can_then_play_again() {
 #[test]
 fn a_caller_is_told_of_a_fallen_flag_and_of_a_shutdown() {
     let (mut server, port) = serve("--peers 0 --clock 0.1");
-    T3::start(&format!("127.0.0.1:{port} -p 0")).finish().expect(3, "ran out of time");
+    let mut caller = T3::start(&format!("127.0.0.1:{port} -p 0 --side x"));
+    caller.type_line("A1");
+    caller.finish().expect(3, "ran out of time");
     assert!(next_record(&mut server).contains("out of time"));
 
     let (server, port) = serve("--peers 0");
@@ -107,6 +109,7 @@ fn next_square(program: &LabProgram) -> String {
 fn a_lab_program_can_start_again_and_play_to_the_end() {
     let (mut server, program) = serve_lab("");
     program.send("invite\0");
+    program.send(if next_square(&program) == "A1" { "C3\0" } else { "A1\0" });
     next_square(&program);
     program.send("invite\0");
     assert!(next_record(&mut server).starts_with("abandoned, restarted"));

@@ -47,7 +47,7 @@ fn a_player_is_charged_for_thinking_and_never_for_the_network() {
         world.command(number % 2, Command::Move(text.into()));
     }
     assert_eq!(world.finish(), [Exit::Result; 2]);
-    let expected = [3875 * MILLISECOND, 3250 * MILLISECOND];
+    let expected = [4250 * MILLISECOND, 3625 * MILLISECOND];
     assert_eq!([shown(&world, 0), shown(&world, 1)], [expected; 2]);
 }
 
@@ -91,7 +91,7 @@ fn with_an_older_peer_there_is_no_clock_and_the_user_is_told() {
 fn a_restart_gives_back_no_thinking_time_and_costs_none() {
     let mut world =
         timed(60, 0).with_settings(|settings| settings.game = Some(Kind::Chess)).begun();
-    world.play("e2:e4");
+    world.play("e2:e4 e7:e5 d2:d4");
     world.run_for(20 * SECOND);
     let [white, black] = shown(&world, 1);
     world.kill(1);
@@ -107,7 +107,7 @@ fn a_restart_gives_back_no_thinking_time_and_costs_none() {
 #[test]
 fn a_saved_clock_stands_still_while_both_sides_are_stopped() {
     let mut world = timed(60, 0).with_settings(|settings| settings.saves = true).begun();
-    world.play("A1");
+    world.play("A1 B1 A2");
     world.run_for(10 * SECOND);
     let before = shown(&world, 1);
     world.command(1, Command::Special(Special::Adjourn));
@@ -118,6 +118,32 @@ fn a_saved_clock_stands_still_while_both_sides_are_stopped() {
     world.run_until(|world| world.hosts[1].is_playing());
     let after = shown(&world, 1);
     assert!(after[0] == before[0] && after[1].abs_diff(before[1]) < 100 * MILLISECOND, "{after:?}");
+}
+
+#[test]
+fn each_clock_waits_for_its_sides_first_move_in_every_game_and_after_a_resume() {
+    let mut world = timed(8, 0).with_settings(|it| (it.saves, it.games) = (true, 2)).begun();
+    let play_after_a_minute = |world: &mut World, text| {
+        world.run_for(60 * SECOND);
+        assert!(world.hosts.iter().all(Host::is_playing), "before {text}");
+        assert!([shown(world, 0), shown(world, 1)].concat().iter().all(|&left| left > 7 * SECOND));
+        world.play(text);
+    };
+    play_after_a_minute(&mut world, "A1");
+    play_after_a_minute(&mut world, "B1");
+    (0..2).for_each(|index| world.kill(index));
+    (0..2).for_each(|index| world.resume(index));
+    play_after_a_minute(&mut world, "A2");
+    play_after_a_minute(&mut world, "B2");
+    world.run_for(9 * SECOND);
+    assert_eq!(world.hosts[0].ends()[0].reason, "out of time");
+
+    play_after_a_minute(&mut world, "A1 B1 A2");
+    world.restart(0);
+    play_after_a_minute(&mut world, "B2");
+    // The side that was not restarted has been there all along.
+    assert_eq!(world.finish(), [Exit::Result; 2]);
+    assert_eq!(world.hosts[1].ends()[1].verdict, Verdict::Loss);
 }
 
 /// A caller against `serve --clock 3`. It stalls until about when its time runs out, and its next

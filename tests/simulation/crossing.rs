@@ -59,17 +59,6 @@ fn a_last_move_that_comes_after_the_quitter_has_gone_is_not_confirmed() {
 }
 
 #[test]
-fn a_result_is_not_confirmed_by_an_older_peer_that_quit() {
-    let mut world = World::clean();
-    world.hosts[1].settings.features = Features::NONE;
-    let mut world = one_move_from_the_end(world);
-    world.command(1, Command::Quit);
-    world.command(0, Command::Move("A3".into()));
-    world.finish();
-    assert!(!world.hosts[0].peer().stats().confirmed);
-}
-
-#[test]
 fn a_draw_is_offered_and_accepted_whoever_has_the_turn() {
     for (offerer, story) in [(0, "x made, o accepted"), (1, "o made, x accepted")] {
         let mut world = one_move_from_the_end(World::clean());

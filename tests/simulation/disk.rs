@@ -2,6 +2,7 @@
 
 use t3::app::protocol::peer::{PgnEntry, SavedGame};
 use t3::app::run::player::journal::Disk;
+use t3::game::Kind;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Health {
@@ -50,11 +51,15 @@ impl Disk for FakeDisk {
         Ok(())
     }
 
-    fn pgn_length(&self) -> Option<u64> {
-        Some(self.pgn.len() as u64)
+    fn takes_pgn(&self, _: Kind, _: bool) -> bool {
+        true
     }
 
-    fn pgn_holds(&self, entry: &PgnEntry) -> bool {
+    fn pgn_length(&mut self) -> u64 {
+        self.pgn.len() as u64
+    }
+
+    fn pgn_holds(&mut self, entry: &PgnEntry) -> bool {
         self.pgn.get(entry.offset as usize..).is_some_and(|rest| rest.starts_with(&entry.text))
     }
 

@@ -5,6 +5,7 @@ mod chess;
 mod clocks;
 mod crossing;
 mod disk;
+mod endings;
 mod manners;
 mod meet;
 mod misbehaving;

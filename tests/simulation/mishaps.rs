@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use t3::app::faults::Faults;
 use t3::app::protocol::peer::SavedGame;
 use t3::app::session::{Command, Special};
-use t3::game::Kind;
+use t3::game::{Game, Kind};
 
 use crate::disk::Health;
 use crate::stepping::Simulation;
@@ -165,6 +165,56 @@ pub fn strike(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut Luck, mishap: 
         Forgery => luck.bytes_from_stranger += pester(world, rng, anyone, forgery),
         _ => luck.bytes_from_stranger += pester(world, rng, anyone, replay),
     }
+}
+
+/// Kills the unlucky host just before the action that ends the series, or just after it, and starts
+/// it again at once. Either host may be the one that acts. Returns false if the end came otherwise.
+pub fn kill_around_the_end(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut Luck) -> bool {
+    let victim = luck.unlucky;
+    let ending =
+        [Command::Resign, Command::Special(Special::Draw)].get(rng.random_range(0..5)).cloned();
+    let can_end_it = |host: &Host| {
+        let state = host.peer().state();
+        state.is_our_turn()
+            && state.series.current() == state.series.length
+            && (ending.is_some() || last_move(&state.game).is_some())
+    };
+    let is_over = |host: &Host| host.peer().state().exit.is_some();
+    world.run_until(|world| world.hosts.iter().any(|host| can_end_it(host) || is_over(host)));
+    let Some(actor) = world.hosts.iter().position(can_end_it) else { return false };
+    if world.hosts[victim].has_moved || !world.hosts.iter().all(Host::is_playing) {
+        return false;
+    }
+    if ending == Some(Command::Special(Special::Draw)) {
+        world.command(1 - actor, Command::Special(Special::Draw));
+    }
+    let ending =
+        ending.or_else(|| last_move(&world.hosts[actor].peer().state().game).map(Command::Move));
+    if actor != victim && rng.random_bool(0.5) {
+        world.kill(victim);
+        world.run_for(up_to(rng, SECOND / 10));
+        world.command(actor, ending.unwrap());
+    } else {
+        world.command(actor, ending.unwrap());
+        world.run_for(up_to(rng, SECOND / 2));
+        world.kill(victim);
+    }
+    luck.was_killed[victim] = true;
+    world.run_for(up_to(rng, 2 * SECOND));
+    if rng.random_bool(0.5) {
+        world.resume(victim);
+    } else {
+        world.start(victim);
+    }
+    true
+}
+
+/// A move that ends the game, if there is one.
+fn last_move(game: &Game) -> Option<String> {
+    game.legal_moves().into_iter().find(|text| {
+        let mut after = game.clone();
+        after.play(text).is_ok() && after.outcome().is_some()
+    })
 }
 
 fn type_at_random(world: &mut World, rng: &mut ChaCha8Rng, commands: &[Command]) {

@@ -8,7 +8,7 @@ use t3::game::{Kind, Side};
 
 use crate::results::check_results;
 use crate::stepping::Simulation;
-use crate::world::{Host, SECOND, World, stranger};
+use crate::world::{Host, SECOND, World, address, stranger};
 
 fn chess() -> World {
     World::clean().with_settings(|settings| settings.game = Some(Kind::Chess))
@@ -243,4 +243,61 @@ fn a_saved_game_is_told_to_a_caller_with_no_game_unless_it_has_another_name() {
         assert_eq!(world.hosts[0].is_playing(), is_told);
         assert_eq!(world.hosts[0].was_told("which is with Bo"), !is_told);
     }
+}
+
+#[test]
+fn a_saved_game_lets_in_only_its_identity_its_secret_or_its_old_address() {
+    let [old, next_door] = ["192.0.2.3:4098", "192.0.2.3:5000"].map(address);
+    for (from, has_file, secret, name, is_let_in) in [
+        (stranger(), false, None, None, false),
+        (stranger(), false, None, Some("Bo"), false),
+        (next_door, false, None, None, false),
+        (next_door, false, None, Some("Bo"), true),
+        (old, false, None, None, true),
+        (stranger(), true, None, None, true),
+        (stranger(), false, Some("tea"), None, true),
+    ] {
+        let mut world = saving();
+        world.hosts[0].listens = true;
+        world.hosts[1].settings.name = Some("Bo".into());
+        let mut world = world.begun();
+        world.play("A1 B1");
+        world.hosts.iter_mut().for_each(|host| host.secret = secret);
+        let caller = &mut world.hosts[1];
+        caller.source = from;
+        caller.settings.name = name.map(String::from);
+        caller.disk.saved.take_if(|_| !has_file);
+        restart_both(&mut world);
+        assert_eq!(world.hosts[0].is_playing(), is_let_in, "{from} {name:?}");
+        // A stranger that was told the game would have its identity, and could come back with it.
+        assert_eq!(world.hosts[1].disk.saved.is_some(), is_let_in);
+        world.command(1, Command::Resign);
+        world.run_for(5 * SECOND);
+        assert_eq!(world.hosts[0].ends().len(), usize::from(is_let_in));
+    }
+}
+
+#[test]
+fn a_stranger_with_a_saved_game_of_its_own_is_turned_away_once() {
+    let mut other = saving();
+    other.rng = ChaCha8Rng::seed_from_u64(2);
+    let mut other = other.begun();
+    let mut world = saving();
+    world.hosts[0].listens = true;
+    let mut world = world.begun();
+    world.hosts[1].disk.saved = other.hosts[1].disk.saved.take();
+    world.hosts[1].source = stranger();
+    restart_both(&mut world);
+    assert_eq!(world.hosts[1].exit(), Some(Exit::PeerGone));
+    assert!(world.hosts[1].was_told("who began it") && world.hosts[0].exit().is_none());
+}
+
+#[test]
+fn a_game_under_way_is_not_handed_to_another_name() {
+    let mut world = World::clean();
+    world.hosts[1].settings.name = Some("Bo".into());
+    let mut world = world.begun();
+    world.hosts[1].settings.name = Some("Cy".into());
+    assert_eq!(run_until_it_exits(&mut world, 1), Exit::PeerGone);
+    assert!(world.hosts[0].is_playing() && world.hosts[0].was_told("Turned away"));
 }

@@ -75,8 +75,10 @@ fn a_resumed_peer_gets_its_side_and_the_score_back() {
 fn a_lingering_peer_does_not_drag_a_new_run_into_a_finished_game() {
     let mut world = World::clean().begun();
     world.play("A1 B1 A2 B2");
+    world.command(0, Command::Move("A3".into()));
+    world.run_until(|world| !world.hosts[1].is_playing());
     world.kill(1);
-    world.play("A3");
+    world.run_for(SECOND);
     world.start(1);
     world.run_until(|world| world.hosts[0].exit().is_some());
     assert!(world.hosts[1].starts().is_empty());

@@ -15,7 +15,7 @@ use t3::app::protocol::peer::Features;
 use t3::app::session::{Command, Exit, Special, TimeControl};
 use t3::game::{Kind, Side};
 
-use crate::mishaps::{Luck, MISHAPS, strike, up_to};
+use crate::mishaps::{Luck, MISHAPS, kill_around_the_end, strike, up_to};
 use crate::results::check_results;
 use crate::stepping::Simulation;
 use crate::world::{Host, MILLISECOND, SECOND, World, stranger};
@@ -112,6 +112,10 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
         story.push(format!("{:?}: {mishap:?}, with host {} unlucky", world.now, luck.unlucky));
         strike(&mut world, rng, &mut luck, mishap);
     }
+    if rng.random_bool(0.3) && kill_around_the_end(&mut world, rng, &mut luck) {
+        story
+            .push(format!("{:?}: host {} is back from a kill at the end", world.now, luck.unlucky));
+    }
     let has_rematch = world.hosts[0].settings.features == Features::ALL;
     if has_rematch {
         ask_for_a_rematch(&mut world, rng);
@@ -122,7 +126,12 @@ fn play(seed: u64, story: &mut Vec<String>) -> bool {
     let to_stranger: usize = sent.filter(|t| t.to == stranger()).map(|t| t.bytes.len()).sum();
     assert!(to_stranger <= 3 * luck.bytes_from_stranger, "{to_stranger} bytes went to a stranger");
 
+    // Whoever was killed, a series that one side has seen to its end has ended for both.
+    let has_missed_the_end = |index: usize| {
+        world.hosts[1 - index].has_shown_the_end() && !world.hosts[index].has_shown_the_end()
+    };
     let is_expected = |index: usize| match exits[index] {
+        _ if has_missed_the_end(index) && !luck.has_quit.contains(&true) => false,
         Exit::Result => true,
         Exit::Quit => luck.has_quit[index],
         Exit::PeerGone => {

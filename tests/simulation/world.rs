@@ -98,6 +98,13 @@ impl Host {
         self.peer.as_ref()?.exit()
     }
 
+    /// Has any of its runs shown the result of a last game?
+    pub fn has_shown_the_end(&self) -> bool {
+        let mut events = self.earlier_events.iter().flatten().chain(&self.events);
+        events.any(|event| matches!(event, GameEvent::Ended(end) if end.series.is_over()))
+            || self.shown_late.iter().any(|&round| round >= self.settings.games)
+    }
+
     pub fn was_told(&self, words: &str) -> bool {
         self.events.iter().any(|event| format!("{event:?}").contains(words))
     }
@@ -165,6 +172,9 @@ impl World {
         if host.settings.saves {
             let saved = host.disk.saved.as_ref().map(|it| SavedGame::decode(&it.encode()).unwrap());
             saved.iter().for_each(|saved| peer.restore(saved.clone()));
+            if host.settings.starts_no_new_series {
+                peer.allow_peer_to_have_moved(self.now);
+            }
             host.journal = Journal::new(None, Sheet::default(), saved);
             host.journal.recover(&mut host.disk);
             for report in host.journal.reports.drain(..) {
@@ -192,6 +202,13 @@ impl World {
             peer.command(self.now, command);
             self.settle(index);
         }
+    }
+
+    /// Starts a host as `t3 resume` does. Without a saved game, it runs its first command again.
+    pub fn resume(&mut self, index: usize) {
+        let host = &mut self.hosts[index];
+        host.settings.starts_no_new_series = host.disk.saved.is_some();
+        self.start(index);
     }
 
     /// Kills a host, starts it again a second later, and waits until it plays.

@@ -14,9 +14,8 @@ use super::relay::RelayArgs;
 use super::resume::ResumeArgs;
 use super::serve::ServeArgs;
 use super::values;
-use super::values::Endpoint;
+use super::values::{Endpoint, TypedClock};
 use crate::app::protocol::lab::Role;
-use crate::app::session::TimeControl;
 use crate::game::{Kind, Level, Side};
 
 const ABOUT: &str =
@@ -146,15 +145,15 @@ pub struct UdpOptions {
     #[arg(long, value_parser = values::side(), ignore_case = true, help_heading = "Game")]
     pub side: Option<Side>,
 
-    /// Each player's time for a game, and what each move adds: 5m+3s, or 300
-    #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::time_control, help_heading = "Game")]
-    pub clock: Option<TimeControl>,
+    /// Each player's time for a game, and what each move adds: 5m+3s, or 300 for seconds
+    #[arg(long, value_name = "TIME[+INCREMENT]", value_parser = values::clock, help_heading = "Game")]
+    pub clock: Option<TypedClock>,
 
     /// Keep the game in this file after each move, and go on from it if it is unfinished
     #[arg(long, value_name = "FILE", help_heading = "Game", hide_short_help = true)]
     pub save: Option<PathBuf>,
 
-    /// At a terminal, do not keep the game for t3 resume
+    /// At a terminal, keep the game neither for t3 resume nor in games.pgn
     #[arg(long, conflicts_with = "save", help_heading = "Game", hide_short_help = true)]
     pub no_save: bool,
 
@@ -180,7 +179,7 @@ impl UdpOptions {
     /// The options that a resumed game needs. Its file holds the game itself, the length of the
     /// series and the clock. The faults were for one run.
     pub fn to_keep(&self) -> Vec<String> {
-        let Computer { bot, engine, engine_time } = &self.playing.computer;
+        let Computer { bot, engine, engine_dir, engine_time } = &self.playing.computer;
         // The game may go on from another folder.
         let whole = |path: &PathBuf| {
             std::path::absolute(path).unwrap_or(path.clone()).display().to_string()
@@ -193,11 +192,10 @@ impl UdpOptions {
             ("game", self.game.map(|kind| kind.name().into())),
             ("name", self.playing.name.clone()),
             ("bot", bot.and_then(level)),
+            ("engine", engine.as_ref().map(|command| command.display().to_string())),
             (
-                "engine",
-                engine
-                    .as_ref()
-                    .map(|it| if it.is_file() { whole(it) } else { it.display().to_string() }),
+                "engine-dir",
+                engine.as_ref().map(|_| whole(&engine_dir.clone().unwrap_or(".".into()))),
             ),
             ("engine-time", engine.as_ref().map(|_| format!("{}ms", engine_time.as_millis()))),
             ("pgn", self.display.pgn.as_ref().map(whole)),
@@ -218,7 +216,7 @@ impl UdpOptions {
         if self.playing.games != 1 {
             flags += &format!(" --games {}", self.playing.games);
         }
-        if let Some(control) = self.clock {
+        if let Some(TypedClock { control, .. }) = self.clock {
             flags += &format!(" --clock {control}");
         }
         flags

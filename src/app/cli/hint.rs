@@ -7,6 +7,7 @@ use std::net::{IpAddr, SocketAddr};
 use super::args::UdpOptions;
 use super::{DEFAULT_PORT, SECOND_PORT};
 use crate::app::os::address::{self, OwnAddress, Reach};
+use crate::app::protocol::peer::SavedGame;
 use crate::app::ui::messages::WITH_SECRET;
 use crate::link;
 use crate::util::text::escape;
@@ -20,13 +21,20 @@ pub fn shared_flags(options: &UdpOptions, has_secret: bool) -> String {
 
 /// What stands before the command that the other player would start with.
 pub fn lead(is_resumed: bool) -> &'static str {
-    match is_resumed {
-        true => "The other player types: t3 resume\n  or, with no saved game: ",
-        false => "The other player types: ",
+    if is_resumed {
+        "The other player types: t3 resume\n  or, with no saved game: "
+    } else {
+        "The other player types: "
     }
 }
 
-pub fn greeting(options: &UdpOptions, local: SocketAddr, config: &link::Config) -> String {
+/// `saved` is the game that goes on, if any.
+pub fn greeting(
+    options: &UdpOptions,
+    local: SocketAddr,
+    config: &link::Config,
+    saved: Option<&SavedGame>,
+) -> String {
     let peer = config.peer.first().copied();
     let mut own = address::served_by(local, &address::of_interfaces());
     if let Some(peer) = peer.filter(|_| local.ip().is_unspecified()) {
@@ -41,9 +49,19 @@ pub fn greeting(options: &UdpOptions, local: SocketAddr, config: &link::Config) 
         own.push(OwnAddress { ip: local.ip(), prefix: 0, interface: "INTERFACE".into(), index: 0 });
     }
     let is_peer_here = peer.is_some_and(address::is_own);
-    let flags = shared_flags(options, config.secret.is_some());
-    CallHint { port: local.port(), peer, is_peer_here, lead: lead(options.is_resumed), flags }
-        .text(own)
+    let mut flags = shared_flags(options, config.secret.is_some());
+    if let Some(name) = saved.and_then(|saved| saved.peer_name.as_ref()) {
+        flags += &format!(" --name={}", shell_words::quote(name));
+    }
+    let mut text =
+        CallHint { port: local.port(), peer, is_peer_here, lead: lead(options.is_resumed), flags }
+            .text(own);
+    let last_at = saved.and_then(|saved| saved.peer.parse::<SocketAddr>().ok());
+    if let Some(last_at) = last_at.filter(|_| config.secret.is_none()) {
+        let ip = last_at.ip();
+        text += &format!("\nWith no saved game they must be at {ip}, or you both add a --secret.");
+    }
+    text
 }
 
 struct CallHint {
@@ -136,11 +154,13 @@ fn is_beyond_nat(own: &OwnAddress, peer: IpAddr) -> bool {
 }
 
 fn host(own: &OwnAddress) -> String {
-    match address::needs_zone(own.ip) {
+    if !address::needs_zone(own.ip) {
+        own.ip.to_string()
+    } else if cfg!(windows) {
         // Windows takes only the number of an interface.
-        true if cfg!(windows) => format!("{}%{}", own.ip, own.index),
-        true => format!("{}%{}", own.ip, escape(&own.interface)),
-        false => own.ip.to_string(),
+        format!("{}%{}", own.ip, own.index)
+    } else {
+        format!("{}%{}", own.ip, escape(&own.interface))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The groups of options that several commands share, and what each comes to.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
@@ -9,6 +9,7 @@ use clap::Args;
 use super::values;
 use crate::app::failure::Failure;
 use crate::app::faults::{Faults, Outage};
+use crate::app::os::EngineConfig;
 use crate::app::os::files::read_phrase;
 use crate::game::Level;
 use crate::link::Secret;
@@ -41,6 +42,10 @@ pub struct Computer {
     #[arg(long, value_name = "COMMAND", hide_short_help = true)]
     pub engine: Option<PathBuf>,
 
+    /// Start the engine in this folder [default: the present one]
+    #[arg(long, value_name = "DIR", requires = "engine", hide_short_help = true)]
+    pub engine_dir: Option<PathBuf>,
+
     /// The engine's time for each move; with a clock, the most that it may take
     #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "200ms")]
     #[arg(requires = "engine", hide_short_help = true)]
@@ -48,9 +53,13 @@ pub struct Computer {
 }
 
 impl Computer {
-    pub fn engine(&self) -> Option<(&Path, Duration)> {
-        // UCI takes a time of 0 to mean no limit.
-        self.engine.as_deref().map(|path| (path, self.engine_time.max(Duration::from_millis(1))))
+    pub fn engine(&self) -> Option<EngineConfig> {
+        Some(EngineConfig {
+            command: self.engine.clone()?,
+            folder: self.engine_dir.clone(),
+            // UCI takes a time of 0 to mean no limit.
+            move_time: self.engine_time.max(Duration::from_millis(1)),
+        })
     }
 }
 
@@ -65,7 +74,7 @@ pub struct Display {
     #[arg(long, hide_short_help = true)]
     pub json: bool,
 
-    /// Append each finished chess game to this file
+    /// Append each chess game to this file [default at a terminal: games.pgn in the state folder]
     #[arg(long, value_name = "FILE", hide_short_help = true)]
     pub pgn: Option<PathBuf>,
 

@@ -40,10 +40,12 @@ pub fn play(call: &CallArgs) -> Result<Exit, Failure> {
     config.own.extend(targets.iter().filter(|&&target| address::leads_to(target, &socket)));
     config.peer = targets;
     setup.found_by = vec![call.peer.as_ref().map_or("--listen".into(), Endpoint::to_string)];
+    setup.chosen_port = (call.listen && options.port == Some(0)).then_some(socket.address.port());
     let by_name =
         call.peer.as_ref().filter(|peer| !peer.is_an_ip()).zip(config.peer.first().copied());
     setup.player.address = Some(socket.address);
-    setup.player.notes.push(hint::greeting(options, socket.address, &config));
+    let greeting = hint::greeting(options, socket.address, &config, setup.unfinished_game());
+    setup.player.notes.push(greeting);
     let reactor = Reactor::new()?;
     let peer = setup.peer(&reactor, config);
     let mut channel =
@@ -96,7 +98,8 @@ pub fn solo(args: &args::SoloArgs) -> Result<Exit, Failure> {
         sockets.reverse();
     }
     let [our_socket, their_socket] = sockets;
-    let (mut our_link, mut their_link) = (setup.link_config(), link::Config::listening());
+    let mut our_link = setup.link_config();
+    let mut their_link = link::Config::listening();
     their_link.peer = vec![our_socket.address];
     our_link.peer = vec![their_socket.address];
     their_link.timeout = our_link.timeout;

@@ -31,6 +31,8 @@ pub struct PeerSetup<'a> {
     pub player: PlayerSetup<'a>,
     /// The arguments that find this opponent again.
     pub found_by: Vec<String>,
+    /// The port that the opponent calls, if the system chose it.
+    pub chosen_port: Option<u16>,
     options: &'a UdpOptions,
     opponent: Opponent,
     kind: Kind,
@@ -68,7 +70,8 @@ impl<'a> PeerSetup<'a> {
         let mut player = PlayerSetup::new(&options.playing, &options.display, vocabulary)?;
         player.engine_plays_here = opponent != Opponent::Computer;
         player.knows_the_game = opponent != Opponent::MakerOfTheCode;
-        player.notes.extend(options.clock.and_then(|control| doubt_about(control, kind)));
+        player.caution =
+            options.clock.filter(|it| it.lacks_unit).map(|it| read_as_seconds(it.control));
         refuse_if(
             save_file
                 .as_ref()
@@ -79,6 +82,16 @@ impl<'a> PeerSetup<'a> {
         if let Some((file, saved)) = save_file.as_ref().zip(unfinished) {
             player.notes.push(going_on(file, saved, kind, opponent)?);
         }
+        if let Some((file, saved)) = save_file.as_ref().zip(saved.as_ref())
+            && saved.series.is_over()
+        {
+            player.notes.push(if options.is_resumed {
+                result_of(saved)
+            } else {
+                giving_way(file, saved)
+            });
+        }
+        player.shows_saved_game = unfinished.is_some() || options.is_resumed;
         let saving = match save_file {
             Some(file) if state_folder::holds(&file.path) => Saving::Automatic(Some(file)),
             Some(file) => Saving::Named(file),
@@ -88,7 +101,21 @@ impl<'a> PeerSetup<'a> {
             None => Saving::Off,
         };
         let phrase = options.secrecy.phrase()?;
-        Ok(Self { player, found_by: Vec::new(), options, opponent, kind, phrase, saving, saved })
+        Ok(Self {
+            player,
+            found_by: Vec::new(),
+            chosen_port: None,
+            options,
+            opponent,
+            kind,
+            phrase,
+            saving,
+            saved,
+        })
+    }
+
+    pub fn unfinished_game(&self) -> Option<&SavedGame> {
+        self.saved.as_ref().filter(|saved| !saved.series.is_over())
     }
 
     /// Will the game be in a file?
@@ -108,6 +135,10 @@ impl<'a> PeerSetup<'a> {
 
     pub fn link_config_with(&self, secret: Option<link::Secret>) -> link::Config {
         let mut config = link::Config::listening();
+        if self.options.is_resumed && self.saved.as_ref().is_some_and(|it| it.series.is_over()) {
+            // Most likely the peer heard the end, and only its acknowledgement was missed.
+            config.timeout = Some(link::PATIENCE);
+        }
         config.timeout = self.options.timeout.map_or(config.timeout, unless_zero);
         config.secret = secret;
         config
@@ -121,11 +152,12 @@ impl<'a> PeerSetup<'a> {
             player,
             side: self.options.side,
             saves: self.is_kept(),
+            starts_no_new_series: self.options.is_resumed,
             ..self.settings()
         };
         let mut peer = Peer::new(reactor.now(), link, settings, rand::random());
         self.saved.iter().for_each(|saved| peer.restore(saved.clone()));
-        let is_known = |saved: &SavedGame| saved.identity.is_some() && !saved.series.is_over();
+        let is_known = |saved: &SavedGame| saved.identity.is_some();
         if self.options.is_resumed && self.saved.as_ref().is_some_and(is_known) {
             peer.allow_peer_to_have_moved(reactor.now());
         }
@@ -142,7 +174,7 @@ impl<'a> PeerSetup<'a> {
     fn settings(&self) -> Settings {
         let options = self.options;
         let mut settings = Settings::new(Some(self.kind), options.playing.games);
-        settings.clock = options.clock;
+        settings.clock = options.clock.map(|clock| clock.control);
         settings.is_solo = self.opponent == Opponent::Computer;
         settings.takes_any_game = self.opponent == Opponent::MakerOfTheCode;
         if is_played_by_hand(options, &self.player) {
@@ -152,7 +184,11 @@ impl<'a> PeerSetup<'a> {
     }
 
     pub fn play(self, reactor: Reactor, channel: impl Channel + 'static) -> Result<Exit, Failure> {
-        let arguments = [self.found_by, self.options.to_keep()].concat();
+        let mut arguments = [self.found_by, self.options.to_keep()].concat();
+        if let Some(port) = self.chosen_port {
+            arguments.retain(|word| word != "--port=0");
+            arguments.push(format!("--port={port}"));
+        }
         let sheet = Sheet { arguments, secret: self.phrase, ..Sheet::default() };
         self.player.play_and_save(reactor, channel, self.saving, sheet, self.saved)
     }
@@ -172,7 +208,8 @@ fn going_on(
     kind: Kind,
     opponent: Opponent,
 ) -> Result<String, Failure> {
-    let (name, saved_kind) = (&file.name, saved.game.kind());
+    let name = &file.name;
+    let saved_kind = saved.game.kind();
     let with =
         Some(saved.opponent()).filter(|it| !it.is_empty()).map(|it| format!(" against {it}"));
     let with = with.unwrap_or_default();
@@ -190,14 +227,38 @@ fn going_on(
     Ok(format!("Going on with the game{place}, as {}{with}.", kind.mark(saved.side)))
 }
 
-/// Chess players write five minutes and three seconds as `5+3`.
-fn doubt_about(control: TimeControl, kind: Kind) -> Option<String> {
-    let (seconds, increment) = (control.time.as_secs(), control.increment.as_secs());
-    (kind == Kind::Chess && (1..=30).contains(&seconds)).then(|| {
-        format!(
-            "The clock gives only {control}. For minutes, write --clock {seconds}m+{increment}s."
-        )
-    })
+/// For a finished game that is resumed, which its opponent may not have heard the end of.
+fn result_of(saved: &SavedGame) -> String {
+    let series = &saved.series;
+    let result = match (series.wins, series.losses) {
+        _ if !series.is_single_game() => series.to_string(),
+        (1, _) => "you won".into(),
+        (_, 1) => "you lost".into(),
+        _ => "it was drawn".into(),
+    };
+    let waits = if saved.unconfirmed.is_empty() {
+        ""
+    } else {
+        " The peer may not know, so this side tries to tell it."
+    };
+    format!("The game against {} is over: {result}.{waits}", saved.opponent())
+}
+
+/// The file may be the only record of its finished game.
+fn giving_way(file: &SaveFile, saved: &SavedGame) -> String {
+    let moves = saved.game.moves().join(" ");
+    format!("A new game will replace the finished one in {} ({}): {moves}", file.name, saved.series)
+}
+
+fn read_as_seconds(control: TimeControl) -> String {
+    let minutes = control.time.as_secs_f64();
+    let increment = match control.increment.as_secs_f64() {
+        0.0 => String::new(),
+        seconds => format!("+{seconds}s"),
+    };
+    format!(
+        "--clock is read as seconds, which gives {control}. For minutes, write --clock {minutes}m{increment}"
+    )
 }
 
 fn read_saved_game(file: &SaveFile) -> Result<Option<SavedGame>, Failure> {

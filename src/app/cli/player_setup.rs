@@ -34,6 +34,10 @@ pub struct PlayerSetup<'a> {
     has_faults: bool,
     pub address: Option<SocketAddr>,
     pub notes: Vec<String>,
+    /// A note that must still be in view when the game has begun.
+    pub caution: Option<String>,
+    /// The saved game is the one that this run is about.
+    pub shows_saved_game: bool,
     /// In `solo` the engine is the opponent.
     pub engine_plays_here: bool,
     /// False if the peer chooses between tic-tac-toe and chess.
@@ -67,6 +71,8 @@ impl<'a> PlayerSetup<'a> {
             has_faults: false,
             address: None,
             notes,
+            caution: None,
+            shows_saved_game: false,
             engine_plays_here: true,
             knows_the_game: true,
         })
@@ -86,7 +92,8 @@ impl<'a> PlayerSetup<'a> {
     }
 
     fn view(&self, source: Source) -> Box<dyn View> {
-        let (appearance, live_stderr) = (terminal::appearance(), io::stderr().is_terminal());
+        let appearance = terminal::appearance();
+        let live_stderr = io::stderr().is_terminal();
         if self.display.tui {
             Box::new(ScreenView::new(ScreenConfig {
                 appearance,
@@ -97,7 +104,8 @@ impl<'a> PlayerSetup<'a> {
         } else if self.display.json {
             Box::new(JsonView)
         } else {
-            let (live, prompts) = (terminal::is_capable(), source == Source::Terminal);
+            let live = terminal::is_capable();
+            let prompts = source == Source::Terminal;
             Box::new(LineView::new(LineStyle { live, live_stderr, prompts, appearance }))
         }
     }
@@ -126,14 +134,19 @@ impl<'a> PlayerSetup<'a> {
     ) -> Result<Exit, Failure> {
         let computer = &self.playing.computer;
         let engine = computer.engine().filter(|_| self.engine_plays_here);
-        let level = computer.bot.or(engine.map(|_| Level::Perfect));
+        let level = computer.bot.or(engine.as_ref().map(|_| Level::Perfect));
         let bot =
             level.map(|level| BotWorker::start(&reactor, level, engine, self.seed)).transpose()?;
         let typed = if io::stdin().is_terminal() { Source::Terminal } else { Source::Script };
         let source = if bot.is_some() { Source::Bot } else { typed };
         let terminal_use = self.terminal_use(source);
 
-        let model = ViewModel::new(self.vocabulary, self.playing.name.as_deref().map(escape));
+        let mut model = ViewModel::new(self.vocabulary, self.playing.name.as_deref().map(escape));
+        if let Some(saved) = saved.as_ref().filter(|_| self.shows_saved_game) {
+            model.show_saved_game(saved);
+        }
+        let waits_at_a_board =
+            model.awaited_peer.is_some() && saved.as_ref().is_some_and(|it| !it.is_solo);
         let journal = Journal::new(model.own_name.clone(), sheet, saved);
         let mut frontend = Frontend::new(model, self.view(source), source);
         if !self.knows_the_game {
@@ -145,6 +158,13 @@ impl<'a> PlayerSetup<'a> {
         self.address.into_iter().for_each(|address| frontend.show(Report::Listening(address)));
         self.notes.into_iter().for_each(|note| frontend.note(note));
 
+        if let Some(caution) = self.caution {
+            frontend.show(Report::Caution(caution));
+        }
+        if waits_at_a_board && source == Source::Terminal && !self.display.json {
+            frontend.show(Report::Board);
+        }
+
         let console = Console::start(&reactor)?;
         let jobs = JobWatch::start(&reactor, terminal_use.is_some())?;
         let terminal = terminal_use.map(Terminal::take).transpose()?;
@@ -153,16 +173,15 @@ impl<'a> PlayerSetup<'a> {
             (None, Source::Bot) => None,
             (None, _) => Some(Input::lines(&reactor)?),
         };
-        let (channel, files) = (Box::new(channel), Files { saving, pgn: self.pgn });
         Ok(PlayerLoop {
             reactor,
             console,
-            channel,
+            channel: Box::new(channel),
             frontend,
             input,
             bot,
             journal,
-            files,
+            files: Files::new(saving, self.pgn),
             terminal,
             jobs,
         }

@@ -19,14 +19,20 @@ use crate::meet::Code;
 use crate::util::text::escape;
 
 #[derive(Debug, Args)]
-#[command(override_usage = "t3 resume [FILE] [OPTIONS]\n       t3 resume --list")]
+#[command(
+    override_usage = "t3 resume [GAME] [OPTIONS]\n       t3 resume --list\n       t3 resume --delete GAME"
+)]
 pub struct ResumeArgs {
     /// List the unfinished games
     #[arg(short, long, conflicts_with = "words")]
     list: bool,
 
-    /// The saved game, its code, or its number in the list. Then any options to change, such as --tui or --no-tui
-    #[arg(value_name = "FILE", trailing_var_arg = true, allow_hyphen_values = true)]
+    /// Discard this unfinished game: its number in the list, its code, or its file
+    #[arg(long, value_name = "GAME", conflicts_with_all = ["words", "list"])]
+    delete: Option<String>,
+
+    /// The saved game's file, its code, or its number in the list. Then any options to change, such as --tui or --no-tui
+    #[arg(value_name = "GAME", trailing_var_arg = true, allow_hyphen_values = true)]
     words: Vec<String>,
 }
 
@@ -37,12 +43,20 @@ const FIXED: [&str; 6] = ["--save", "--no-save", "--games", "--game", "--side", 
 
 pub fn run(args: &ResumeArgs) -> Result<Exit, Failure> {
     if args.list {
-        let games = state_folder::unfinished();
+        let games = state_folder::numbered();
         let text =
             if games.is_empty() { "There is no unfinished game.\n".into() } else { list(&games) };
         return super::print(|page| page.write_all(text.as_bytes()));
     }
+    if let Some(game) = &args.delete {
+        return delete(&named(game)?);
+    }
     let mut changes = args.words.clone();
+    if changes.iter().any(|word| option_name(word) == "--delete") {
+        return Err(Failure::usage(
+            "the game goes after the option: write t3 resume --delete GAME",
+        ));
+    }
     if let Some(flag) = FIXED.iter().find(|&flag| changes.iter().any(|word| word.starts_with(flag)))
     {
         return Err(Failure::usage(format!(
@@ -54,25 +68,15 @@ pub fn run(args: &ResumeArgs) -> Result<Exit, Failure> {
         Some(index) => named(&changes.remove(index - 1))?,
         None => choose()?,
     };
-    let name = escape(&path.to_string_lossy());
-    let unusable = |why: &str| {
-        Failure::local(format!("{name} {why}. To see what can go on, run: t3 resume --list"))
-    };
-    let saved = save_file::read(&path).map_err(|why| unusable(&why))?;
-    let saved = saved
-        .filter(|saved| !saved.is_done())
-        .ok_or_else(|| unusable("holds no unfinished game"))?;
-    SaveFile::try_open(&path).map_err(|error| match error.kind() {
-        io::ErrorKind::WouldBlock => unusable("is open in another t3"),
-        _ => Failure::local(format!("cannot write to {name}: {error}. Resume a copy of it")),
-    })?;
+    let (saved, lock) = open(&path)?;
+    drop(lock);
     let mut cli =
         Cli::parse_from(["t3".into()].into_iter().chain(arguments(&path, &saved, changes)?));
     let options = match &mut cli.command {
         None => &mut cli.call.options,
         Some(Mode::Meet(meet)) => &mut meet.options,
         Some(Mode::Solo(solo)) => &mut solo.options,
-        Some(_) => return Err(unusable("is damaged: its command plays no game")),
+        Some(_) => return Err(unusable(&path, "is damaged: its command plays no game")),
     };
     options.is_resumed = true;
     if !options.secrecy.is_given() {
@@ -81,6 +85,34 @@ pub fn run(args: &ResumeArgs) -> Result<Exit, Failure> {
     // This machine may be on another network by now.
     options.bind.take_if(|&mut ip: &mut IpAddr| UdpSocket::bind(address::to_bind(ip, 0)).is_err());
     super::dispatch(cli)
+}
+
+fn unusable(path: &Path, why: &str) -> Failure {
+    let name = escape(&path.to_string_lossy());
+    Failure::local(format!("{name} {why}. To see what can go on, run: t3 resume --list"))
+}
+
+/// The unfinished game in `path`, and the file's lock.
+fn open(path: &Path) -> Result<(SavedGame, SaveFile), Failure> {
+    let saved = save_file::read(path).map_err(|why| unusable(path, &why))?;
+    let saved = saved
+        .filter(|saved| !saved.is_done())
+        .ok_or_else(|| unusable(path, "holds no unfinished game"))?;
+    let file = SaveFile::try_open(path).map_err(|error| match error.kind() {
+        io::ErrorKind::WouldBlock => unusable(path, "is open in another t3"),
+        _ => {
+            let name = escape(&path.to_string_lossy());
+            Failure::local(format!("cannot write to {name}: {error}. Resume a copy of it"))
+        }
+    })?;
+    Ok((saved, file))
+}
+
+fn delete(path: &Path) -> Result<Exit, Failure> {
+    let (saved, file) = open(path)?;
+    std::fs::remove_file(&file.path)
+        .map_err(|why| Failure::local(format!("cannot delete {}: {why}", file.name)))?;
+    super::print(|page| writeln!(page, "Deleted: {}", describe(&saved, false)))
 }
 
 fn arguments(
@@ -106,6 +138,14 @@ fn arguments(
         )));
     }
     let mut unconfirmed = options_to_confirm(&path.canonicalize()?, &words);
+    // The saved folder is for the saved engine. One that has gone is no reason not to try here.
+    let typed_engine = changes.iter().any(|word| option_name(word) == "--engine");
+    let is_unwanted_folder = |word: &String| {
+        let folder = word.strip_prefix("--engine-dir=");
+        folder.is_some_and(|folder| typed_engine || !Path::new(folder).is_dir())
+    };
+    words.retain(|word| !is_unwanted_folder(word));
+    unconfirmed.retain(|word| !is_unwanted_folder(word));
     unconfirmed.retain(|word| changes.iter().all(|it| option_name(it) != option_name(word)));
     if !unconfirmed.is_empty() {
         let resume = vec!["resume".into(), path.display().to_string()];
@@ -135,14 +175,14 @@ fn named(word: &str) -> Result<PathBuf, Failure> {
     } else if exists || word.parse::<usize>().is_err() {
         return Ok(word.into());
     }
-    numbered(&state_folder::unfinished(), word).ok_or_else(|| {
+    numbered(&state_folder::numbered(), word).ok_or_else(|| {
         Failure::local(format!("there is no game {word}: to see the numbers, run t3 resume --list"))
     })
 }
 
-fn numbered(games: &[KeptGame], number: &str) -> Option<PathBuf> {
-    let index = number.trim().parse::<usize>().ok()?.checked_sub(1)?;
-    games.get(index).map(|game| game.path.clone())
+fn numbered(games: &[(usize, KeptGame)], typed: &str) -> Option<PathBuf> {
+    let wanted = typed.trim().parse::<usize>().ok()?;
+    games.iter().find(|&&(number, _)| number == wanted).map(|(_, game)| game.path.clone())
 }
 
 /// A game that is under way in another terminal is no choice.
@@ -158,9 +198,11 @@ fn choose() -> Result<PathBuf, Failure> {
         [only] => return Ok(only.path.clone()),
         _ => {}
     }
+    let games = state_folder::numbered();
+    let [first, last] = [games.first(), games.last()].map(|game| game.map_or(0, |game| game.0));
     write!(io::stderr(), "{}", list(&games))?;
     loop {
-        write!(io::stderr(), "Which game, 1 to {}? ", games.len())?;
+        write!(io::stderr(), "Which game, {first} to {last}? ")?;
         let Some(Ok(answer)) = io::stdin().lines().next() else {
             return Err(Failure::usage(
                 "no game was chosen: give its number, or run t3 resume FILE",
@@ -172,26 +214,34 @@ fn choose() -> Result<PathBuf, Failure> {
     }
 }
 
-fn list(games: &[KeptGame]) -> String {
-    let entry = |(index, KeptGame { path, saved, .. }): (usize, &KeptGame)| {
-        let (kind, moves) = (saved.game.kind(), saved.game.moves().len());
-        let last = saved.game.moves().last().map(|text| format!(", the last {text}"));
-        let last = last.unwrap_or_default();
-        let state = match saved.series.is_over() {
-            _ if save_file::is_in_use(path) => ", open in another terminal",
-            true => ", over, but the peer may not know",
-            false => "",
-        };
-        format!(
-            "{}. {} as {} against {}: {moves} move{}{last}{state}, begun {}\n   {}\n",
-            index + 1,
-            kind.name(),
-            kind.mark(saved.side),
-            saved.opponent(),
-            if moves == 1 { "" } else { "s" },
-            escape(&saved.sheet.began).replace('.', "-"),
-            escape(&path.to_string_lossy()),
-        )
+fn list(games: &[(usize, KeptGame)]) -> String {
+    let entry = |(number, KeptGame { path, saved, .. }): &(usize, KeptGame)| {
+        let game = describe(saved, save_file::is_in_use(path));
+        format!("{number}. {game}\n   {}\n", escape(&path.to_string_lossy()))
     };
-    games.iter().enumerate().map(entry).collect()
+    games.iter().map(entry).collect()
+}
+
+fn describe(saved: &SavedGame, is_in_use: bool) -> String {
+    let kind = saved.game.kind();
+    let moves = match saved.game.moves() {
+        [] => "0 moves".into(),
+        [only] => format!("1 move, {only}"),
+        all @ [.., last] => format!("{} moves, the last {last}", all.len()),
+    };
+    let state = if saved.series.is_over() {
+        "over, but the peer may not know"
+    } else if saved.game.turn() == saved.side {
+        "your turn"
+    } else {
+        "their turn"
+    };
+    format!(
+        "{} as {} against {}: {moves}, {state}{}, begun {}",
+        kind.name(),
+        kind.mark(saved.side),
+        saved.opponent(),
+        if is_in_use { ", open in another terminal" } else { "" },
+        escape(&saved.sheet.began).replace('.', "-"),
+    )
 }

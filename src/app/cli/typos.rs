@@ -80,6 +80,9 @@ fn mend_with(
 fn misplaced(cli: &clap::Command, words: &[String], index: usize) -> Option<String> {
     let word = words[index].as_str();
     let second = next_positional(cli, words, index).map(|index| words[index].as_str());
+    if let Some(command) = pasted_twice(cli, words, index) {
+        return Some(format!("the command is there twice, so run: t3 {command}"));
+    }
     // A code may be typed with spaces, and behind any word that seems to fit.
     let after =
         |skipped: usize| words[index + skipped..].iter().take_while(|it| !it.starts_with('-'));
@@ -95,9 +98,6 @@ fn misplaced(cli: &clap::Command, words: &[String], index: usize) -> Option<Stri
     let is_port = |word: &str| word.parse::<u16>().is_ok_and(|port| port > 0);
     let listens = words.iter().any(|word| word == "--listen" || word == "-l");
     match (word, second) {
-        ("meet" | "pipe", Some("t3")) => {
-            run("the command is there twice", escape(&shell_words::join(&words[index + 2..])))
-        }
         ("meet", Some(host)) if values::endpoint(host).is_ok_and(|it| it.is_an_ip()) => {
             run("that is an address and not a code", escape(host))
         }
@@ -113,6 +113,26 @@ fn misplaced(cli: &clap::Command, words: &[String], index: usize) -> Option<Stri
         }
         _ => None,
     }
+}
+
+/// The arguments that were meant, if a whole command was pasted behind the start of one.
+fn pasted_twice(cli: &clap::Command, words: &[String], index: usize) -> Option<String> {
+    let program = match words[index].as_str() {
+        "t3" => index,
+        "meet" | "pipe" | "resume" => {
+            next_positional(cli, words, index).filter(|&at| words[at] == "t3")?
+        }
+        _ => return None,
+    };
+    let pasted = &words[program + 1..];
+    let has_command = commands(cli).any(|name| pasted.first().is_some_and(|word| word == name));
+    if pasted.is_empty() || (program == index && !has_command) {
+        // A host may be called t3.
+        return None;
+    }
+    // The options that were typed before the paste go behind it.
+    let typed = (1..program).filter(|&at| at != index).map(|at| &words[at]);
+    Some(escape(&shell_words::join(pasted.iter().chain(typed))))
 }
 
 /// What the user may have meant by `word`, if it is not a host's name.
@@ -193,6 +213,13 @@ mod tests {
             ("continue", "t3 resume"),
             ("resume 4711 plum river oak", "t3 resume 4711-plum-river-oak"),
             ("meet t3 meet 4711-plum-river-oak --tui", "run: t3 meet 4711-plum-river-oak --tui"),
+            ("meet --tui t3 meet 4711-plum-river-oak", "run: t3 meet 4711-plum-river-oak --tui"),
+            (
+                "--name Al meet t3 meet 4711-plum-river-oak",
+                "run: t3 meet 4711-plum-river-oak --name Al",
+            ),
+            ("t3 meet 4711-plum-river-oak", "run: t3 meet 4711-plum-river-oak"),
+            ("resume t3 resume", "run: t3 resume"),
             ("meet 127.0.0.1", "run: t3 127.0.0.1"),
             ("serve 4098", "t3 serve --peers 4098"),
             ("--listen 5000", "t3 --listen --port 5000"),

@@ -1,13 +1,11 @@
 //! The computer player. Anything slower than a table look-up runs on a thread of its own.
 
-use std::path::Path;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::engine::{Engine, EngineProcess};
+use super::engine::{Engine, EngineConfig, EngineProcess};
 use super::reactor::{Reactor, spawn};
 use crate::app::failure::Failure;
 use crate::app::session::ClockReading;
@@ -28,15 +26,14 @@ pub struct BotWorker {
 }
 
 impl BotWorker {
-    /// `engine` is the command for a UCI program, and its time for each move. After it has failed
-    /// once, the built-in player takes over.
+    /// After an `engine` has failed once, the built-in player takes over.
     pub fn start(
         reactor: &Reactor,
         level: Level,
-        engine: Option<(&Path, Duration)>,
+        engine: Option<EngineConfig>,
         seed: u64,
     ) -> Result<Self, Failure> {
-        let started = engine.map(|(path, move_time)| Engine::start(path, move_time));
+        let started = engine.as_ref().map(Engine::start);
         let (mut engine, process) = started.transpose()?.unzip();
         let (questions, asked) = sync_channel::<Question>(1);
         let (poster, answers) = reactor.mailbox();

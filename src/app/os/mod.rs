@@ -23,6 +23,7 @@ pub mod terminal;
 
 pub use bot_worker::BotWorker;
 pub use console::Console;
+pub use engine::EngineConfig;
 pub use input::Input;
 pub use reactor::Reactor;
 pub use socket::Udp;

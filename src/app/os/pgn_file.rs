@@ -1,4 +1,4 @@
-//! The file that `--pgn` names.
+//! A PGN file that games are appended to.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -14,7 +14,8 @@ use crate::util::text::escape;
 pub struct PgnFile {
     file: File,
     path: PathBuf,
-    name: String,
+    /// Already escaped.
+    pub name: String,
 }
 
 /// A reader of a FIFO that takes nothing for this long has stopped.
@@ -86,7 +87,11 @@ impl PgnFile {
         }
         let length = self.file.metadata()?.len();
         let bytes = continuation(&self.path, length, game);
-        self.file.write_all(&bytes).inspect_err(|_| self.take_back(length, &bytes))
+        let written = self.file.write_all(&bytes);
+        if written.is_err() {
+            self.take_back(length, &bytes);
+        }
+        written
     }
 
     fn write_to_reader(&mut self, mut bytes: &[u8]) -> io::Result<()> {

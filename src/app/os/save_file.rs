@@ -97,9 +97,10 @@ impl SaveFile {
         self.replace_by_renaming(content, is_private).or_else(|error| {
             fs::remove_file(self.beside()).ok();
             // A mounted file cannot be replaced, and nor can one in a folder that is not ours.
-            match system::is_at(&self.file, &self.path) {
-                true => self.overwrite(content, is_private),
-                false => Err(error),
+            if system::is_at(&self.file, &self.path) {
+                self.overwrite(content, is_private)
+            } else {
+                Err(error)
             }
         })
     }
@@ -115,7 +116,9 @@ impl SaveFile {
         file.sync_all()?;
         fs::rename(self.beside(), &self.path)?;
         // The rename is part of the folder. Not every system can sync one.
-        self.path.parent().map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));
+        if let Some(folder) = self.path.parent() {
+            File::open(folder).and_then(|folder| folder.sync_all()).ok();
+        }
         self.file = file;
         Ok(())
     }

@@ -8,9 +8,11 @@ use etcetera::BaseStrategy;
 
 use super::save_file::{self, SaveFile};
 use crate::app::protocol::peer::SavedGame;
+use crate::util::text::escape;
 
-/// When a new game begins, the oldest beyond this many are removed.
-const MOST_GAMES: usize = 50;
+/// Line N names the file of game N. A line stays when its file has gone, so that no number shifts.
+const NUMBERS: &str = "numbers.txt";
+const FINISHED_GAMES: &str = "games.pgn";
 
 pub struct KeptGame {
     pub path: PathBuf,
@@ -21,6 +23,11 @@ pub struct KeptGame {
 pub fn path() -> io::Result<PathBuf> {
     let folders = etcetera::choose_base_strategy().map_err(io::Error::other)?;
     Ok(folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("t3"))
+}
+
+/// The PGN file for the finished chess games.
+pub fn finished_games() -> io::Result<PathBuf> {
+    Ok(path()?.join(FINISHED_GAMES))
 }
 
 /// `file` must have no symbolic link in it.
@@ -49,6 +56,34 @@ pub fn unfinished() -> Vec<KeptGame> {
     all().into_iter().filter(|game| !game.saved.is_done()).collect()
 }
 
+/// The unfinished games, in the order of their numbers. A game keeps its number until it ends.
+pub fn numbered() -> Vec<(usize, KeptGame)> {
+    let Ok(numbers) = path().map(|folder| folder.join(NUMBERS)) else { return Vec::new() };
+    let written = fs::read_to_string(&numbers).unwrap_or_default();
+    let mut names = Vec::from_iter(written.lines().map(String::from));
+    let name_of =
+        |game: &KeptGame| escape(&game.path.file_name().unwrap_or_default().to_string_lossy());
+    let games = unfinished();
+    if !games.iter().any(|game| names.contains(&name_of(game))) {
+        names.clear();
+    }
+    let mut numbered = Vec::new();
+    for game in games.into_iter().rev() {
+        let name = name_of(&game);
+        let index = names.iter().position(|it| *it == name).unwrap_or(names.len());
+        if index == names.len() {
+            names.push(name);
+        }
+        numbered.push((index + 1, game));
+    }
+    if !written.lines().eq(&names) {
+        // If the folder cannot be written, no game in it can change either.
+        fs::write(&numbers, names.join("\n")).ok();
+    }
+    numbered.sort_by_key(|&(number, _)| number);
+    numbered
+}
+
 /// The latest unfinished game that was met by `code`, and is not under way.
 pub fn with_code(code: &str) -> Option<PathBuf> {
     let has_code = |game: &KeptGame| game.saved.sheet.arguments.iter().any(|word| word == code);
@@ -56,19 +91,25 @@ pub fn with_code(code: &str) -> Option<PathBuf> {
     paths.find(|path| !save_file::is_in_use(path))
 }
 
-/// Makes a file for `saved`, and clears out the files that nobody needs any more.
+/// Makes a file for `saved`.
 pub fn create(saved: &SavedGame) -> io::Result<SaveFile> {
     let folder = path()?;
     fs::create_dir_all(&folder)?;
-    let is_needed = |(age, old): &(usize, KeptGame)| {
-        age + 1 < MOST_GAMES && !old.saved.is_done() && !old.saved.is_copy_of(saved)
-    };
-    let old = all().into_iter().enumerate().filter(|it| !is_needed(it)).map(|(_, old)| old.path);
-    // A kill just as a game began leaves such a file.
-    let empty = files().filter(|path| save_file::read(path) == Ok(None));
-    for path in old.chain(empty).filter(|path| !save_file::is_in_use(path)) {
-        fs::remove_file(path).ok();
-    }
+    // A kill just as a game began leaves an empty file.
+    remove_unless_in_use(files().filter(|path| save_file::read(path) == Ok(None)));
     let name = format!("{}-{:08x}.json", saved.game.kind().name(), rand::random::<u32>());
     SaveFile::try_open(&folder.join(name))
+}
+
+/// Removes the other files that hold nothing but an earlier state of `saved`, which is in `file`.
+/// A player leaves one behind by calling the opponent again in place of `t3 resume`.
+pub fn remove_outdated_copies(saved: &SavedGame, file: &SaveFile) {
+    let is_outdated = |old: &KeptGame| old.saved.is_outdated_by(saved) && !file.is_at(&old.path);
+    remove_unless_in_use(all().into_iter().filter(is_outdated).map(|old| old.path));
+}
+
+fn remove_unless_in_use(paths: impl Iterator<Item = PathBuf>) {
+    for path in paths.filter(|path| !save_file::is_in_use(path)) {
+        fs::remove_file(path).ok();
+    }
 }

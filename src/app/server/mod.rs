@@ -149,7 +149,9 @@ impl Server {
 
     fn take_surplus_game(&mut self) -> Option<GameId> {
         let seats = &mut self.shared.borrow_mut().seats;
-        seats.surplus().inspect(|&game| seats.vacate(game))
+        let game = seats.surplus()?;
+        seats.vacate(game);
+        Some(game)
     }
 
     fn dispatch(&mut self, now: Time, input: ServerInput) {

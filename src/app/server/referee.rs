@@ -29,8 +29,7 @@ pub(super) struct Referee {
 impl Referee {
     pub fn new(now: Time, kind: Kind, limits: Limits) -> Self {
         let events = [RefereeEvent::Started, RefereeEvent::Turn(Side::First)].into();
-        let mut clock = limits.clock.map(Clock::new);
-        clock.iter_mut().for_each(|clock| clock.run_for(now, Some(Side::First)));
+        let clock = limits.clock.map(Clock::new);
         Self { game: Game::new(kind), ruling: None, events, limits, clock, turn_began: now }
     }
 
@@ -47,7 +46,11 @@ impl Referee {
             IllegalMove::Malformed(_) => MoveError::Malformed,
             IllegalMove::Forbidden(_) => MoveError::Forbidden,
         })?;
-        self.clock.iter_mut().for_each(|clock| clock.run_for(now, Some(side.other())));
+        if let Some(clock) = &mut self.clock {
+            // A player may be away when the game begins, so a clock waits for its side's first move.
+            let has_other_moved = self.game.moves().len() >= 2;
+            clock.run_for(now, has_other_moved.then_some(side.other()));
+        }
         self.turn_began = now;
         self.events.push_back(RefereeEvent::Moved(side, text));
         match self.game.outcome() {

@@ -20,9 +20,10 @@ pub type ClockReading = (TimeControl, [Duration; 2]);
 impl fmt::Display for TimeControl {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let short = |time| humantime::format_duration(time).to_string().replace(' ', "");
-        match self.increment.is_zero() {
-            true => write!(formatter, "{}", short(self.time)),
-            false => write!(formatter, "{}+{}", short(self.time), short(self.increment)),
+        if self.increment.is_zero() {
+            write!(formatter, "{}", short(self.time))
+        } else {
+            write!(formatter, "{}+{}", short(self.time), short(self.increment))
         }
     }
 }
@@ -38,6 +39,11 @@ impl Clock {
     /// A stopped clock with this much time for each player.
     pub fn new(each: Duration) -> Self {
         Self { left: [each; 2], running: None }
+    }
+
+    /// A stopped clock with the times of this reading.
+    pub fn showing((_, left): ClockReading) -> Self {
+        Self { left, running: None }
     }
 
     /// Charges the side that was running, and then runs for `side`. `None` stops the clock.

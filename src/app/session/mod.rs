@@ -3,7 +3,6 @@
 mod clock;
 mod command;
 mod event;
-mod exit;
 mod result;
 mod series;
 mod state;
@@ -11,8 +10,7 @@ mod state;
 pub use clock::{Clock, ClockReading, TimeControl};
 pub use command::{Command, Special};
 pub use event::{End, GameEvent, OfferKind, OfferState, PathKind, Start};
-pub use exit::Exit;
-pub use result::{GameResult, Verdict, reason};
+pub use result::{Exit, GameResult, Verdict, reason};
 pub use series::{Score, Series};
 pub use state::PlayerState;
 

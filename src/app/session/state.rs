@@ -84,7 +84,8 @@ impl PlayerState {
         self.game = game.clone();
         self.side = side;
         self.playing = true;
-        let (peer, peer_name) = (self.peer.clone(), self.peer_name.clone());
+        let peer = self.peer.clone();
+        let peer_name = self.peer_name.clone();
         let start = Start { game, side, peer, peer_name, series: self.series };
         self.events.push_back(GameEvent::Started(start));
     }
@@ -97,11 +98,15 @@ impl PlayerState {
 
     /// The local player's move as it would be recorded, or `None` after reporting why not.
     pub fn check_own_move(&mut self, text: &str) -> Option<String> {
-        let checked = match self.is_our_turn() {
-            true => self.game.clone().play(text).map_err(|why| why.to_string()),
-            false => Err(NOT_YOUR_TURN.into()),
+        let checked = if self.is_our_turn() {
+            self.game.clone().play(text).map_err(|why| why.to_string())
+        } else {
+            Err(NOT_YOUR_TURN.into())
         };
-        checked.map_err(|why| self.reject(text, why)).ok()
+        if let Err(why) = &checked {
+            self.reject(text, why);
+        }
+        checked.ok()
     }
 
     /// Puts a move on the board and ends the game if it decides it. The error says what is wrong.

@@ -14,6 +14,8 @@ use crate::util::text::escape;
 
 /// Ends a command that is shown to the user, in place of the real secret.
 pub const WITH_SECRET: &str = " --secret YOUR_PHRASE";
+pub const TWO_OFFERS: &str =
+    "both a draw and a takeback are offered. Which one? Type draw, or takeback";
 pub const REMATCH: &str = "Type rematch, or Enter to leave";
 
 pub fn result(model: &ViewModel, end: &End) -> String {
@@ -86,6 +88,9 @@ pub fn offer(model: &ViewModel, by: Side, kind: OfferKind, state: OfferState) ->
         OfferState::Made if kind == OfferKind::Takeback && by == model.side => {
             "You ask for a takeback".into()
         }
+        OfferState::Made if by != model.side && model.has_two_offers_to_answer() => {
+            format!("{who} would also like a {what}: type draw, takeback or no")
+        }
         OfferState::Made if kind == OfferKind::Takeback => {
             format!("{who} asks for a takeback: type yes or no")
         }
@@ -146,6 +151,7 @@ pub fn status(now: Time, model: &ViewModel) -> String {
         (Some(text), _) => format!("{text}* unacknowledged"),
         _ if model.silence.is_some() => "The peer is silent".into(),
         _ if model.is_resigning => "Resigning".into(),
+        (_, Stage::Connecting) if model.awaited_peer.is_some() => "Waiting to go on".into(),
         (_, Stage::Connecting) => "Waiting to start".into(),
         (_, Stage::Playing) => format!("Waiting for {}", model.mark(model.side.other())),
         (_, Stage::Ended(_)) => "Waiting for the peer".into(),

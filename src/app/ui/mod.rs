@@ -54,6 +54,8 @@ impl Output {
 pub enum Report {
     Event(GameEvent),
     Listening(SocketAddr),
+    /// A note from before the game that must still be in view when the game has begun.
+    Caution(String),
     Board,
     Fen(String),
     /// The result of a game that an earlier run was killed before it could show.
@@ -102,6 +104,11 @@ pub trait View {
     /// No key has followed the last one at once, so it was typed and not pasted.
     fn handle_pause(&mut self, _: &ViewModel) -> Option<KeyAction> {
         None
+    }
+
+    /// The user is going through the moves, or reading the help.
+    fn is_being_read(&self) -> bool {
+        false
     }
 
     /// The user is still looking at the result.

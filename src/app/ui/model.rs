@@ -2,6 +2,7 @@
 
 use super::parse::Vocabulary;
 use crate::Time;
+use crate::app::protocol::peer::SavedGame;
 use crate::app::session::{
     Clock, End, GameEvent, OfferKind, OfferState, PathKind, Series, Verdict,
 };
@@ -28,8 +29,6 @@ pub struct ViewModel {
     pub is_flipped: bool,
     /// The offers that wait for an answer, and who made each. The latest is last.
     pub offers: Vec<(Side, OfferKind)>,
-    /// Of `t3 meet`.
-    pub code: Option<String>,
     /// The last game is over, and a rematch can be agreed until then.
     pub rematch_until: Option<Time>,
     pub series: Series,
@@ -38,6 +37,8 @@ pub struct ViewModel {
     pub peer_name: Option<String>,
     /// The peer's address, once a game has begun.
     pub peer: Option<String>,
+    /// Until then, the address at which the opponent of a saved game last was.
+    pub awaited_peer: Option<String>,
     /// Only `t3 meet` has one.
     pub path: Option<PathKind>,
     pub our_turn: bool,
@@ -66,12 +67,12 @@ impl ViewModel {
             clock: None,
             is_flipped: false,
             offers: Vec::new(),
-            code: None,
             rematch_until: None,
             series: Series::of(1),
             own_name,
             peer_name: None,
             peer: None,
+            awaited_peer: None,
             path: None,
             our_turn: false,
             is_resigning: false,
@@ -93,13 +94,10 @@ impl ViewModel {
                 self.since = now;
                 self.side = start.side;
                 self.series = start.series;
-                self.vocabulary.kind = start.game.kind();
                 self.clock = None;
                 self.offers.clear();
                 self.rematch_until = None;
-                self.game = Game::new(start.game.kind());
-                self.notation = Vec::new();
-                start.game.moves().iter().for_each(|text| self.play(text));
+                self.set_up(&start.game);
                 self.peer = Some(start.peer.clone());
                 self.peer_name = start.peer_name.clone();
             }
@@ -116,7 +114,6 @@ impl ViewModel {
                 self.in_flight = false;
                 self.since = now;
             }
-            GameEvent::Code { code, .. } => self.code = Some(code.clone()),
             GameEvent::InFlight(in_flight) => self.in_flight = *in_flight,
             GameEvent::Silent(silence) => self.silence = Some(*silence),
             GameEvent::Path { kind, .. } => self.path = Some(*kind),
@@ -137,10 +134,28 @@ impl ViewModel {
             }
             GameEvent::RematchOpen { until } => self.rematch_until = Some(*until),
             GameEvent::Rejected { .. }
+            | GameEvent::Code { .. }
             | GameEvent::Chat { .. }
             | GameEvent::Say(_)
             | GameEvent::Note(_) => {}
         }
+    }
+
+    /// Shows a saved game as it stands, while its opponent is awaited.
+    pub fn show_saved_game(&mut self, saved: &SavedGame) {
+        self.set_up(&saved.game);
+        self.side = saved.side;
+        self.series = saved.series;
+        self.awaited_peer = Some(saved.peer.clone());
+        self.peer_name = saved.peer_name.clone();
+        self.clock = saved.clock.map(Clock::showing);
+    }
+
+    fn set_up(&mut self, game: &Game) {
+        self.vocabulary.kind = game.kind();
+        self.game = Game::new(game.kind());
+        self.notation = Vec::new();
+        game.moves().iter().for_each(|text| self.play(text));
     }
 
     /// The protocol has checked the move on a board of its own.
@@ -156,6 +171,16 @@ impl ViewModel {
         self.offers.iter().rfind(|&&(by, _)| by != self.side).map(|&(_, kind)| kind)
     }
 
+    /// The other side has offered both a draw and a takeback.
+    pub fn has_two_offers_to_answer(&self) -> bool {
+        self.offers.iter().filter(|&&(by, _)| by != self.side).count() > 1
+    }
+
+    /// The side whose pieces start at the bottom of the board.
+    pub fn near_side(&self) -> Side {
+        if self.is_flipped { self.side.other() } else { self.side }
+    }
+
     pub fn has_asked_for(&self, kind: OfferKind) -> bool {
         self.offers.contains(&(self.side, kind))
     }
@@ -167,7 +192,7 @@ impl ViewModel {
     }
 
     pub(crate) fn grid(&self) -> Grid {
-        self.game.grid(if self.is_flipped { self.side.other() } else { self.side })
+        self.game.grid(self.near_side())
     }
 
     pub fn mark(&self, side: Side) -> &'static str {
@@ -185,12 +210,12 @@ impl ViewModel {
         matches!(&self.stage, Stage::Ended(end) if end.verdict != Verdict::Abandoned)
     }
 
-    /// Every game that was to be played has its result.
     /// Leaving waits for chat to arrive, but not for a peer that has gone silent.
     pub fn waits_for_chat(&self) -> bool {
         self.has_chat_on_its_way && self.silence.is_none()
     }
 
+    /// Every game that was to be played has its result.
     pub fn is_decided(&self) -> bool {
         self.has_result() && self.series.is_over()
     }

@@ -26,6 +26,21 @@ pub(super) fn fold(line: &str, columns: usize) -> Vec<String> {
     rows
 }
 
+/// As [`fold`], but a command that is too wide goes on after a backslash, so that it can be pasted.
+pub(super) fn fold_for_copying(line: &str, columns: usize) -> Vec<String> {
+    const GOES_ON: &str = " \\";
+    let mut rows = Vec::new();
+    for row in wrap_line(line, columns).split('\n') {
+        if row.starts_with("t3 ") && row.width() > columns {
+            let parts = fold(row, columns.saturating_sub(GOES_ON.len()));
+            rows.extend(parts.join(&format!("{GOES_ON}\n")).split('\n').map(String::from));
+        } else {
+            rows.extend(fold(row, columns));
+        }
+    }
+    rows
+}
+
 fn wrap_line(line: &str, columns: usize) -> String {
     let (prose, command) = match line.find(COMMAND) {
         Some(at) => (&line[..=at], Some(&line[at + 2..])),
@@ -55,6 +70,10 @@ mod tests {
             "  one two\nthree\n日本語\n日本語\n"
         );
         assert_eq!(wrap("They type: t3 host --game chess", 16), "They type:\nt3 host --game chess");
+        assert_eq!(
+            fold_for_copying("Type: t3 host --game chess", 16),
+            ["Type:", "t3 host --game \\", "chess"]
+        );
         assert_eq!(fold("ab 日本語です", 5), ["ab", "日本", "語で", "す"]);
     }
 }

@@ -72,9 +72,10 @@ fn simplify(text: &str) -> String {
 
 /// In castling this is the king's new square, where `cozy-chess` has the rook's old one.
 fn destination(board: &Board, Move { from, to, .. }: Move) -> Square {
-    match board.colors(board.side_to_move()).has(to) {
-        true => Square::new(if to.file() > from.file() { File::G } else { File::C }, to.rank()),
-        false => to,
+    if board.colors(board.side_to_move()).has(to) {
+        Square::new(if to.file() > from.file() { File::G } else { File::C }, to.rank())
+    } else {
+        to
     }
 }
 

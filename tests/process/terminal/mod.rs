@@ -141,7 +141,9 @@ fn two_friends_chat_agree_a_draw_and_play_a_rematch_with_one_view_each() {
     assert_eq!(lines.finish().0, 0);
     screen.wait_for("Press any key to leave");
     screen.press("\r");
-    assert_eq!(screen.finish(), (0, "You lose (checkmate)\nScore: 0 won, 1 lost, 1 drawn".into()));
+    let (status, shown) = screen.finish();
+    let lines = "You lose (checkmate)\nScore: 0 won, 1 lost, 1 drawn\nThe record of the game is in";
+    assert!(status == 0 && shown.starts_with(lines), "{shown}");
 }
 
 #[test]

@@ -29,7 +29,25 @@ impl Home {
 
     fn games(&self) -> Vec<PathBuf> {
         let entries = fs::read_dir(self.0.join("t3")).into_iter().flatten();
-        entries.map(|entry| entry.unwrap().path()).collect()
+        let paths = entries.map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.extension() == Some("json".as_ref())).collect()
+    }
+
+    fn finished_games(&self) -> String {
+        fs::read_to_string(self.0.join("t3/games.pgn")).unwrap_or_default()
+    }
+
+    /// The output of a command that needs no terminal.
+    fn output(&self, arguments: &str) -> String {
+        T3::spawn(command(arguments).env("XDG_STATE_HOME", &self.0)).finish().expect(0, "").stdout
+    }
+
+    fn leave_a_solo_game(&self, square: &str) {
+        let mut terminal = self.run("solo");
+        play(&mut terminal, square);
+        terminal.wait_for("o plays");
+        terminal.press("quit\r");
+        terminal.finish();
     }
 }
 
@@ -60,7 +78,7 @@ fn two_who_met_close_their_terminals_and_type_only_resume() {
 
     let [mut ada, mut grace] = homes.each_ref().map(|home| home.run("resume"));
     for terminal in [&mut ada, &mut grace] {
-        for words in ["1. e4", "c5", "Ada", "Grace", "9:5"] {
+        for words in ["1. e4", "c5", "Ada", "Grace", "10:00"] {
             terminal.wait_for(words);
         }
     }
@@ -73,6 +91,9 @@ fn two_who_met_close_their_terminals_and_type_only_resume() {
         assert!(!terminal.finish().1.contains("resume"));
     }
     assert!(homes.iter().all(|home| home.games().is_empty()));
+    assert!(
+        homes.iter().all(|home| home.finished_games().matches("[Result \"0-1\"]").count() == 1)
+    );
 }
 
 #[test]
@@ -274,4 +295,144 @@ fn a_saved_code_is_shown_for_a_friend_with_no_file_and_typing_it_again_points_to
     let mut o = bob.run(&meet);
     o.wait_for("Resumed after A1");
     x.wait_for("Your opponent is Bob");
+}
+
+#[test]
+fn a_finished_chess_game_goes_to_the_state_folder_unless_it_has_another_place() {
+    let pgn = scratch_file("");
+    let named = format!("--game chess --pgn {}", pgn.display());
+    for (flags, is_kept) in
+        [("--game chess", true), ("--game chess --no-save", false), (&named, false), ("", false)]
+    {
+        let home = Home::new();
+        let mut terminal = home.run(&format!("solo {flags}"));
+        play(&mut terminal, if flags.is_empty() { "B2" } else { "e4" });
+        terminal.wait_for(if flags.is_empty() { "o plays" } else { "black plays" });
+        terminal.press("resign\r");
+        terminal.wait_for("Type rematch");
+        terminal.press("\r");
+        let shown = terminal.finish().1.replace('\n', "");
+        assert_eq!(shown.ends_with("t3/games.pgn"), is_kept, "{shown}");
+        assert_eq!(home.finished_games().matches("1. e4").count(), usize::from(is_kept));
+        assert_eq!(home.0.join("t3/games.pgn").exists(), is_kept);
+    }
+    assert!(fs::read_to_string(pgn).unwrap().contains("1. e4"));
+}
+
+#[test]
+fn a_game_with_no_move_is_not_kept_and_no_other_goes_unasked() {
+    let home = Home::new();
+    home.leave_a_solo_game("B2");
+    let mut saved = t3::app::os::save_file::read(&home.games()[0]).unwrap().unwrap();
+    for identity in 0..60 {
+        saved.identity = Some(identity);
+        fs::write(home.0.join(format!("t3/{identity}.json")), saved.encode()).unwrap();
+    }
+    let [x, o] = pair();
+    let mut terminals = [home.run("solo"), home.run(&x), home.run(&o)];
+    for terminal in &mut terminals[..2] {
+        play(terminal, "quit");
+    }
+    for terminal in &mut terminals {
+        assert!(!terminal.finish().1.contains("is saved"));
+    }
+    assert_eq!(home.games().len(), 61);
+    home.leave_a_solo_game("A1");
+    assert_eq!(home.games().len(), 62);
+}
+
+#[test]
+fn a_game_keeps_its_number_when_others_come_and_go_and_delete_takes_only_a_game() {
+    let home = Home::new();
+    ["A1", "A2"].into_iter().for_each(|square| home.leave_a_solo_game(square));
+    let list = home.output("resume --list");
+    let second = &list[list.find("\n2. ").unwrap() + 1..];
+    assert!(second.contains("your turn"), "{list}");
+    assert!(home.output("resume --delete 1").starts_with("Deleted: tictactoe as x"));
+    home.leave_a_solo_game("A3");
+    let list = home.output("resume --list");
+    assert!(list.starts_with(&format!("{second}3. ")), "{list}");
+
+    let mut in_use = home.run("resume 2");
+    in_use.wait_for("Your turn");
+    let notes = scratch_file("my notes");
+    for (game, why) in [
+        ("1", "no game 1"),
+        ("2", "is open in another"),
+        (notes.to_str().unwrap(), "is not a game"),
+    ] {
+        let mut delete = command(&format!("resume --delete {game}"));
+        T3::spawn(delete.env("XDG_STATE_HOME", &home.0)).finish().expect(1, why);
+    }
+    assert!(notes.exists() && home.games().len() == 2);
+}
+
+#[test]
+fn a_player_who_is_turned_away_keeps_the_saved_game_and_one_who_is_let_in_keeps_one_copy() {
+    let [ada, bob] = [(); 2].map(|()| Home::new());
+    let [x, o] = pair();
+    let mut terminals = [ada.run(&x), bob.run(&format!("{o} --name Bob"))];
+    play(&mut terminals[0], "A1");
+    play(&mut terminals[1], "adjourn");
+    terminals.into_iter().for_each(|mut terminal| drop(terminal.finish()));
+    let first_file = bob.games();
+
+    let mut waiting = ada.run("resume");
+    waiting.wait_for("[x]");
+    waiting.wait_for("Waiting to go on");
+    bob.run(&format!("{o} --name Robert")).finish();
+    assert_eq!(bob.games(), first_file);
+    let mut again = bob.run(&format!("{o} --name Bob"));
+    play(&mut again, "B2 adjourn");
+    again.finish();
+    assert!(bob.games().len() == 1 && bob.games() != first_file);
+}
+
+#[test]
+fn a_player_who_was_killed_before_the_mate_is_told_it() {
+    let [ada, bob] = [(); 2].map(|()| Home::new());
+    let [white, black] = pair().map(|side| format!("{side} --game chess"));
+    let [mut white, mut black] = [ada.run(&white), bob.run(&black)];
+    play(&mut white, "f3");
+    play(&mut black, "e5");
+    white.wait_for("e5");
+    white.press("g4\r");
+    black.wait_for("g4");
+    drop(white);
+    black.press("Qh4\r");
+    black.wait_for("You win (checkmate)");
+    let mut white = ada.run("resume");
+    white.wait_for("You lose (checkmate)");
+    assert_eq!([white.finish().0, black.finish().0], [0, 0]);
+    for home in [ada, bob] {
+        assert!(home.games().is_empty() && home.finished_games().matches("Qh4#").count() == 1);
+    }
+}
+
+#[test]
+fn an_endless_series_is_kept_when_its_player_gives_up_waiting() {
+    let [ada, bob] = [(); 2].map(|()| Home::new());
+    let [x, o] = pair();
+    let mut first = ada.run(&format!("{x} --games 0"));
+    let mut second = bob.run(&format!("{o} --games 0"));
+    play(&mut first, "resign");
+    play(&mut second, "A1");
+    first.wait_for("x plays A1");
+    first.press("adjourn\r");
+    drop((first.finish(), second.finish()));
+    let mut waiting = ada.run("resume");
+    waiting.wait_for("Waiting to go on");
+    waiting.press("quit\r");
+    assert!(waiting.finish().1.ends_with("t3 resume"));
+}
+
+#[test]
+fn the_mouse_can_select_an_invitation_and_plays_once_the_game_has_begun() {
+    let [x, o] = pair();
+    let mut waiting = Home::new().run(&format!("{x} --tui"));
+    waiting.wait_for("The other player types");
+    assert_eq!(waiting.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+    let _o = T3::start(&o);
+    waiting.wait_for("Your turn");
+    assert_ne!(waiting.screen().mouse_protocol_mode(), vt100::MouseProtocolMode::None);
 }

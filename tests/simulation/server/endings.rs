@@ -172,3 +172,19 @@ fn telnet_s_options_are_no_part_of_a_name_or_a_command() {
     assert!(rig.records[0].contains("\"Ada\"") && rig.records[0].contains("\"Bob\""));
     assert!(rig.heard(x, "A|X|") && !rig.heard(x, "Invalid"));
 }
+
+#[test]
+fn a_clock_waits_for_its_sides_first_move() {
+    for (service, rules, moves) in DIALECTS {
+        let mut table = Table::after(service, rules, &[]);
+        for (id, text) in moves[..2].iter().enumerate() {
+            table.rig.run_for(ms(100_000));
+            table.command(id, Command::Move(text.to_string()));
+            table.exchange();
+        }
+        table.rig.run_for(ms(59_000));
+        assert_eq!(table.rig.records, [""; 0], "{}", service.name);
+        table.rig.run_for(ms(2_000));
+        assert!(table.results().1.contains("out of time"));
+    }
+}

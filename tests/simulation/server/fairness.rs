@@ -236,3 +236,15 @@ fn an_address_that_floods_the_log_with_results_is_known() {
         [true, false]
     );
 }
+
+#[test]
+fn a_copy_of_an_invitation_is_ignored_and_a_much_later_one_gets_the_first_move_again() {
+    let mut rig = Rig::new(|_| {});
+    for (gap, moves_sent) in [(0, 1), (2_000, 1), (5_000, 2)] {
+        rig.run_for(ms(gap));
+        invite(&mut rig, 1);
+        rig.run_for(ms(1_500));
+        assert_eq!(rig.unclaimed[&address(1, 4096)], moves_sent);
+    }
+    assert!(rig.records.is_empty() && rig.warnings[0].contains("only once"));
+}

@@ -2,7 +2,7 @@
 
 mod process;
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,14 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(10);
 /// How engines answer `uci` when they are set to speak another protocol.
 const COMPLAINTS: [&str; 3] = ["invalid move", "illegal move", "unknown command"];
 
+pub struct EngineConfig {
+    /// A path or a command line.
+    pub command: PathBuf,
+    /// Where the engine starts, if not in our own folder.
+    pub folder: Option<PathBuf>,
+    pub move_time: Duration,
+}
+
 pub struct Engine {
     name: String,
     move_time: Duration,
@@ -30,13 +38,13 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `command` is a path or a command line.
-    pub fn start(command: &Path, move_time: Duration) -> Result<(Self, EngineProcess), Failure> {
-        let name = escape(&command.to_string_lossy());
-        let (pipes, process) = process::start(command.as_os_str()).map_err(|why| {
-            Failure::local(format!("cannot run the engine {name}: {why}; check --engine"))
-        })?;
-        Ok((Self { name, move_time, pipes, last_position: None }, process))
+    pub fn start(config: &EngineConfig) -> Result<(Self, EngineProcess), Failure> {
+        let name = escape(&config.command.to_string_lossy());
+        let (pipes, process) = process::start(config.command.as_os_str(), config.folder.as_deref())
+            .map_err(|why| {
+                Failure::local(format!("cannot run the engine {name}: {why}; check --engine"))
+            })?;
+        Ok((Self { name, move_time: config.move_time, pipes, last_position: None }, process))
     }
 
     /// Waits until the engine has loaded.

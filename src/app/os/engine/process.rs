@@ -2,12 +2,14 @@
 
 use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::Duration;
 
 use crate::app::os::command;
 use crate::app::os::reactor::spawn;
+use crate::util::text::escape;
 
 const MAX_LINE: u64 = 4096;
 /// An engine may have something to save.
@@ -43,10 +45,28 @@ pub struct EngineProcess {
     output_is_open: Receiver<()>,
 }
 
-pub fn start(command: &OsStr) -> Result<(EnginePipes, EngineProcess), String> {
-    let words = command::split(command)?;
+pub fn start(
+    command: &OsStr,
+    folder: Option<&Path>,
+) -> Result<(EnginePipes, EngineProcess), String> {
+    let file = folder.map(|folder| folder.join(command)).filter(|path| path.is_file());
+    let file = file.and_then(|path| std::path::absolute(path).ok());
+    let words = command::split(file.as_ref().map_or(command, |path| path.as_os_str()))?;
     let (program, arguments) = words.split_first().ok_or("the command is empty")?;
-    let mut command = Command::new(program);
+    // Systems differ on whether a relative path to the program counts from the child's folder.
+    let mut command = match folder {
+        Some(folder) if Path::new(program).components().count() > 1 => {
+            let path = std::path::absolute(folder.join(program));
+            Command::new(path.map_err(|error| error.to_string())?)
+        }
+        _ => Command::new(program),
+    };
+    if let Some(folder) = folder {
+        if !folder.is_dir() {
+            return Err(format!("{} is not a folder", escape(&folder.to_string_lossy())));
+        }
+        command.current_dir(folder);
+    }
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     group::prepare(&mut command);
     command.spawn().and_then(connect).map_err(|error| error.to_string())

@@ -54,6 +54,7 @@ pub enum FatalSignal {
 pub struct Terminal {
     usage: TerminalUse,
     is_ours: bool,
+    has_mouse: bool,
 }
 
 impl Terminal {
@@ -64,7 +65,7 @@ impl Terminal {
             report(panic);
             std::process::exit(PANIC_STATUS);
         }));
-        let mut terminal = Self { usage, is_ours: false };
+        let mut terminal = Self { usage, is_ours: false, has_mouse: false };
         terminal.reclaim()?;
         Ok(terminal)
     }
@@ -85,9 +86,17 @@ impl Terminal {
         self.is_ours = true;
         saved.pass_keys_on(self.usage)?;
         if self.usage == TerminalUse::FullScreen {
-            execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture, cursor::Hide)?;
+            execute!(io::stdout(), EnterAlternateScreen, cursor::Hide)?;
+            self.has_mouse = false;
         }
         write_now(BRACKETED_PASTE[0]).map(|()| true)
+    }
+
+    /// Takes the mouse for the full screen. Until then the user can select text with it.
+    pub fn capture_mouse(&mut self) {
+        if self.usage == TerminalUse::FullScreen && self.is_ours && !self.has_mouse {
+            self.has_mouse = execute!(io::stdout(), EnableMouseCapture).is_ok();
+        }
     }
 
     /// Gives the terminal back and stops the process. It returns after `fg` or `bg`.

@@ -1,7 +1,8 @@
 //! Whom a peer's link calls and whom it answers, when the other side may be somewhere new.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
+use super::session::Admission;
 use super::{NEXT_SEED_STREAM, Peer, draw};
 use crate::Time;
 use crate::app::session::{GameEvent, Protocol};
@@ -29,14 +30,22 @@ impl Peer {
     /// A new link would take any caller, but without a secret a game stays with its peer's IP.
     pub(super) fn is_stranger_to_the_game(&self, from: SocketAddr) -> bool {
         let takes_anyone = self.config.peer.is_empty() && self.config.secret.is_none();
-        let is_elsewhere = self.peer_ip.is_some_and(|ip| ip != from.ip().to_canonical());
-        takes_anyone && is_elsewhere && self.link.peer().is_none()
+        let is_elsewhere = self.opponent_at.is_some_and(|at| at.ip() != from.ip().to_canonical());
+        takes_anyone && is_elsewhere && self.session.has_played() && self.link.peer().is_none()
     }
 
-    /// Could a caller from `ip` be anybody? It must then show that it has our series.
-    pub(super) fn needs_identity(&self, ip: IpAddr) -> bool {
-        let is_known = self.peer_ip == Some(ip) || self.config.peer.iter().any(|it| it.ip() == ip);
-        self.peer_may_have_moved && !is_known && self.config.secret.is_none()
+    /// What is known of a peer that has connected from `address`.
+    pub(super) fn admission_of(&self, address: SocketAddr) -> Admission {
+        let link_takes_anyone = self.config.peer.is_empty() || self.peer_may_have_moved;
+        let is_named = self.config.peer.iter().any(|named| named.ip() == address.ip());
+        match self.opponent_at {
+            _ if self.config.secret.is_some() => Admission::HasSecret,
+            _ if is_named || !link_takes_anyone => Admission::Expected,
+            Some(last) if last.ip() != address.ip() => Admission::Unknown,
+            Some(last) if last.port() != address.port() => Admission::SameHost,
+            Some(_) => Admission::Expected,
+            None => Admission::Unknown,
+        }
     }
 
     pub(super) fn replace_link(&mut self, now: Time) {

@@ -18,6 +18,8 @@ pub(super) fn no_answer(peer: &SocketAddr) -> String {
 pub(super) const NO_CALLER: &str = "Nobody has called yet. Check the address, port and \
     firewall (UDP).\nA lab program needs --compat in place of --listen.";
 
+pub(super) const NO_OPPONENT: &str = "The other player has not come yet. If they are waiting too, check the address, port and firewall (UDP).";
+
 pub(super) fn stranger(from: SocketAddr) -> String {
     format!(
         "Ignoring a call from {from}, which is not the peer named. To play it, stop this side and name {from} as the peer."
@@ -65,6 +67,18 @@ pub fn is_final_refusal(detail: &str) -> bool {
     [OVER_IN_ITS_FILE, WITH_SOMEBODY_ELSE].iter().any(|text| detail.ends_with(text))
 }
 
+/// For the side that has turned a caller away.
+pub(super) const TO_LET_IN: &str =
+    "To let in an opponent who has lost the game, both add the same --secret";
+
+pub(super) const LAST_GAME_IS_OVER: &str = "its last game is over, so start again on both sides";
+
+pub(super) const NOBODY_CAME_FOR_THE_END: &str =
+    "The peer did not answer. It may have heard the end already.";
+
+pub(super) const RESIGNATION_UNANSWERED: &str =
+    "the peer never answered the resignation, so there is no agreed result";
+
 pub(super) const ADJOURNED: &str = "both sides stop, to go on later";
 
 pub(super) const ADJOURNED_BY_PEER: &str = "the peer has adjourned the game, and has saved it";
@@ -83,16 +97,15 @@ pub(super) fn echoed(from: SocketAddr) -> String {
 }
 
 pub(super) fn no_side(mark: &str, both_asked: bool) -> String {
-    match both_asked {
-        true => {
-            format!("Both sides asked for {mark}, so the addresses decide, and the peer has it.")
-        }
-        false => format!("{}. The addresses decide.", not_available("--side")),
+    if both_asked {
+        format!("Both sides asked for {mark}, so the addresses decide, and the peer has it.")
+    } else {
+        format!("{}. The addresses decide.", not_available("--side"))
     }
 }
 
 pub(super) fn not_available(what: &str) -> String {
-    format!("{what} is not available: the peer is a server, an older t3 or another program")
+    format!("{what} is not available: the peer is a server or another program")
 }
 
 /// For a side that exits.
@@ -127,9 +140,10 @@ pub(super) fn other_length(length: u32, ours: u32) -> String {
 }
 
 pub(super) fn agreed_clock(control: TimeControl, both_asked: bool) -> String {
-    match both_asked {
-        true => format!("The two sides' clocks differ. The shorter counts: {control} each."),
-        false => format!("One side has asked for a clock, so both have it: {control} each."),
+    if both_asked {
+        format!("The two sides' clocks differ. The shorter counts: {control} each.")
+    } else {
+        format!("One side has asked for a clock, so both have it: {control} each.")
     }
 }
 
@@ -140,12 +154,18 @@ pub(super) fn kept_clock(control: Option<TimeControl>) -> String {
     }
 }
 
-pub(super) fn report_ending(ending: Ending, state: &mut PlayerState) {
+pub(super) fn report_ending(ending: Ending, is_resuming: bool, state: &mut PlayerState) {
     let (exit, reason, detail) = match ending {
         Ending::TimedOut if state.is_playing() => (
             Exit::PeerGone,
             reason::TIMEOUT,
             "the peer went silent: check the network, or allow more time with --timeout",
+        ),
+        Ending::TimedOut if is_resuming => (
+            Exit::PeerGone,
+            reason::TIMEOUT,
+            "no peer answered: the other player must go on with the game at the same time, or you \
+             can allow more time with --timeout",
         ),
         Ending::TimedOut => (
             Exit::PeerGone,

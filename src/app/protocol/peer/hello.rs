@@ -8,10 +8,10 @@ use crate::link::wire::reader::{Reader, Truncated};
 
 const FEATURES: u8 = 0x81;
 const CLOCK: u8 = 0x82;
-const ACTION: u8 = 0x83;
+const SHORT_ACTION: u8 = 0x83;
 const IDENTITY: u8 = 0x84;
 const TAKEBACKS: u8 = 0x85;
-const LATER_ACTION: u8 = 0x86;
+const ACTION: u8 = 0x86;
 const SIDE: u8 = 0x87;
 const ANY_GAME: u8 = 0x88;
 
@@ -92,7 +92,7 @@ pub struct Action {
     pub message: Message,
 }
 
-/// The first releases knew no takebacks, and wrote only so much of a [`Progress`].
+/// The bytes of a [`Progress`] without its count of takebacks.
 const SHORT_PROGRESS: usize = 6;
 
 impl Action {
@@ -108,12 +108,7 @@ impl Action {
         })
     }
 
-    /// The form that those releases read, if the action has one.
-    fn encode_short(&self) -> Option<Vec<u8>> {
-        let has_one = self.at.takebacks == 0 && !matches!(self.message, Message::Undo { .. });
-        has_one.then(|| [&self.at.encode()[..SHORT_PROGRESS], &self.message.encode()].concat())
-    }
-
+    /// Reads an action with no count of takebacks, as saved games of version 1 hold it.
     pub(super) fn decode_short(bytes: &[u8]) -> Result<Self, Truncated> {
         let (at, message) = bytes.split_at_checked(SHORT_PROGRESS).ok_or(Truncated)?;
         Self::decode(&[at, &[0, 0], message].concat())
@@ -137,7 +132,8 @@ impl Hello {
 
     pub(super) fn decode(reader: &mut Reader) -> Result<Self, Truncated> {
         let mut series = Series::of(reader.u32()?);
-        let (game, name) = (text(reader.counted()?), text(reader.counted()?));
+        let game = text(reader.counted()?);
+        let name = text(reader.counted()?);
         let side = read_side(reader)?;
         let mut moves = 0;
         if side.is_some() {
@@ -185,13 +181,14 @@ impl HelloOptions {
             put(CLOCK, &value);
         }
         for action in &self.unconfirmed {
-            match action.encode_short() {
-                Some(short) => put(ACTION, &short),
-                None => put(LATER_ACTION, &action.encode()),
-            }
+            put(ACTION, &action.encode());
         }
-        self.identity.inspect(|identity| put(IDENTITY, &identity.to_be_bytes()));
-        self.wished_side.inspect(|&side| put(SIDE, &[1 + side as u8]));
+        if let Some(identity) = self.identity {
+            put(IDENTITY, &identity.to_be_bytes());
+        }
+        if let Some(side) = self.wished_side {
+            put(SIDE, &[1 + side as u8]);
+        }
         if self.takebacks > 0 {
             put(TAKEBACKS, &self.takebacks.to_be_bytes());
         }
@@ -203,7 +200,8 @@ impl HelloOptions {
     fn decode(reader: &mut Reader) -> Result<Self, Truncated> {
         let mut options = Self::default();
         while !reader.rest().is_empty() {
-            let (kind, value) = (reader.u8()?, &mut Reader::new(reader.counted()?));
+            let kind = reader.u8()?;
+            let value = &mut Reader::new(reader.counted()?);
             match kind {
                 FEATURES => {
                     options.features = Features(value.u8()?);
@@ -218,8 +216,8 @@ impl HelloOptions {
                     let control = TimeControl { time: time(value)?, increment: time(value)? };
                     options.clock = Some((control, [time(value)?, time(value)?]));
                 }
-                ACTION => options.unconfirmed.push(Action::decode_short(value.rest())?),
-                LATER_ACTION => options.unconfirmed.push(Action::decode(value.rest())?),
+                SHORT_ACTION => options.unconfirmed.push(Action::decode_short(value.rest())?),
+                ACTION => options.unconfirmed.push(Action::decode(value.rest())?),
                 IDENTITY => options.identity = Some(value.u64()?),
                 TAKEBACKS => options.takebacks = value.u16()?,
                 SIDE => options.wished_side = read_side(value)?,

@@ -125,7 +125,6 @@ pub(super) fn feature_of(kind: u8) -> Option<Features> {
 impl Message {
     pub fn encode(&self) -> Vec<u8> {
         let in_game = |kind, game: &u32| [&[kind], &game.to_be_bytes()[..]].concat();
-        let at_move = |kind, game, moves: &u16| [in_game(kind, game), moves.to_be_bytes().into()];
         match self {
             Self::Hello(hello) => {
                 let mut bytes = vec![HELLO];
@@ -140,7 +139,9 @@ impl Message {
             Self::Move { number, text } => {
                 [&[MOVE], &number.to_be_bytes()[..], text.as_bytes()].concat()
             }
-            Self::Resign { game, moves } => at_move(RESIGN, game, moves).concat(),
+            Self::Resign { game, moves } => {
+                [in_game(RESIGN, game), moves.to_be_bytes().into()].concat()
+            }
             Self::Accept { game } => in_game(ACCEPT, game),
             Self::Quit { complaint, text } => {
                 [&[QUIT, (*complaint).into()], text.as_bytes()].concat()
@@ -149,7 +150,6 @@ impl Message {
             Self::Chat { continues, text } => {
                 [&[CHAT, (*continues).into()], text.as_bytes()].concat()
             }
-            Self::Draw(at) if at.takebacks == 0 => at_move(DRAW, &at.games, &at.moves).concat(),
             Self::Draw(at) => [vec![DRAW], at.encode()].concat(),
             Self::Takeback { at, kept } => {
                 [vec![TAKEBACK], at.encode(), kept.to_be_bytes().into()].concat()

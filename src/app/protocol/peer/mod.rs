@@ -7,20 +7,18 @@ pub mod message;
 mod saved_game;
 mod session;
 mod settings;
-mod sheet;
 
 use std::collections::VecDeque;
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 pub use advice::is_final_refusal;
 use rand::distr::{Distribution, StandardUniform};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
-pub use saved_game::SavedGame;
+pub use saved_game::{FinishedGame, PgnEntry, SavedGame, Sheet};
 use session::PeerSession;
 pub use settings::{Features, Player, Settings};
-pub use sheet::{FinishedGame, PgnEntry, Sheet};
 
 use crate::app::session::{ClockReading, Command, Exit, GameEvent, PlayerState, Protocol};
 use crate::link::wire::{Datagram, Decoded};
@@ -46,8 +44,8 @@ pub struct Peer {
     seed: [u8; 32],
     /// The counters of the links before this one.
     earlier: Option<Box<Stats>>,
-    /// Where the peer of the game under way last was.
-    peer_ip: Option<IpAddr>,
+    /// Where our opponent last was, in this run or in the saved game.
+    opponent_at: Option<SocketAddr>,
     /// Calls are taken from any address, and not only from those in `config`.
     peer_may_have_moved: bool,
     advises: bool,
@@ -63,14 +61,15 @@ impl Peer {
     pub fn new(now: Time, mut config: link::Config, settings: Settings, seed: [u8; 32]) -> Self {
         // A game's messages are small and few, so it needs only the core of the link.
         config.bulk = false;
-        let (listens, identity) = (config.peer.is_empty(), draw(seed, IDENTITY_STREAM));
+        let listens = config.peer.is_empty();
+        let identity = draw(seed, IDENTITY_STREAM);
         Self {
             link: Link::new(now, config.clone(), seed),
             session: PeerSession::new(now, settings, listens, config.timeout, identity),
             config,
             seed,
             earlier: None,
-            peer_ip: None,
+            opponent_at: None,
             peer_may_have_moved: false,
             advises: true,
             advise_at: Some(now + ADVISE_AFTER),
@@ -83,7 +82,13 @@ impl Peer {
 
     /// Goes on from a saved game. Call it before any other input.
     pub fn restore(&mut self, saved: SavedGame) {
+        self.opponent_at = saved.peer.parse().ok();
         self.session.restore(saved);
+    }
+
+    /// We have ended the last game, and would tell that to a restarted peer.
+    pub fn is_confirming(&self) -> bool {
+        self.session.is_confirming()
     }
 
     pub fn clock_reading(&self, now: Time) -> Option<ClockReading> {
@@ -112,7 +117,8 @@ impl Peer {
 
     /// Stops for a reason that the link cannot know.
     pub fn give_up(&mut self, now: Time, exit: Exit, reason: &'static str, detail: String) {
-        self.session.player.abandon(exit, reason, Some(detail));
+        self.session.now = now;
+        self.session.give_up(exit, reason, detail);
         self.settle(now);
     }
 
@@ -183,14 +189,18 @@ impl Peer {
     fn settle(&mut self, now: Time) {
         loop {
             self.send_outgoing(now);
-            let Some(event) = self.link.poll_event() else { break };
-            self.on_link_event(now, event);
-        }
-        if self.link.stats().confirmed {
-            self.session.on_all_acknowledged();
+            if let Some(event) = self.link.poll_event() {
+                self.on_link_event(now, event);
+                continue;
+            }
+            let is_time_to_close =
+                self.link.stats().confirmed && self.session.on_all_acknowledged();
+            if !is_time_to_close {
+                break;
+            }
         }
         if self.session.greeting.is_complete() {
-            self.peer_ip = self.link.peer().map(|peer| peer.ip());
+            self.opponent_at = self.link.peer();
         }
     }
 
@@ -203,7 +213,7 @@ impl Peer {
                     self.session.complain("messages that it never acknowledges");
                     self.session.outgoing.clear();
                 }
-                Err(_) => self.session.unconfirmed.is_unheard = true,
+                Err(_) => self.session.unconfirmed.is_unsent = true,
             }
             self.session.outgoing.pop_front();
         }
@@ -218,8 +228,7 @@ impl Peer {
             link::Event::Connected { peer, first } => {
                 self.advise_at = None;
                 self.is_greeting = true;
-                self.session.on_connected(peer.to_string(), first);
-                self.session.greeting.needs_identity = self.needs_identity(peer.ip());
+                self.session.on_connected(peer.to_string(), first, self.admission_of(peer));
             }
             link::Event::Message(bytes) => {
                 self.session.on_message(&bytes);
@@ -281,9 +290,14 @@ impl Protocol for Peer {
 
     fn handle_timeout(&mut self, now: Time) {
         self.session.now = now;
-        if self.advise_at.take_if(|&mut at| now >= at).is_some() {
-            let called = self.config.peer.first();
-            self.session.player.note(called.map_or(advice::NO_CALLER.into(), advice::no_answer));
+        if self.advise_at.take_if(|&mut at| now >= at).is_some()
+            && !self.session.is_telling_the_end()
+        {
+            self.session.player.note(match self.config.peer.first() {
+                _ if self.session.is_restored() => advice::NO_OPPONENT.into(),
+                Some(called) => advice::no_answer(called),
+                None => advice::NO_CALLER.into(),
+            });
         }
         // A peer that is silent altogether is the link's to report.
         self.link.handle_timeout(now);

@@ -5,10 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Sheet;
 use super::hello::Action;
 use super::session::MAX_UNCONFIRMED;
-use crate::app::session::{ClockReading, Score, Series, TimeControl};
+use crate::app::session::{ClockReading, Score, Series, TimeControl, Verdict};
 use crate::game::{Game, Kind, Side};
 use crate::util::text::escape;
 
@@ -35,6 +34,46 @@ pub struct SavedGame {
     pub peer: String,
     pub peer_name: Option<String>,
     pub sheet: Sheet,
+}
+
+/// What a saved game holds for the program, and not for the protocol.
+#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sheet {
+    /// The arguments that find the opponent again, and then this side's options.
+    pub arguments: Vec<String>,
+    pub secret: Option<Vec<u8>>,
+    /// The day on which the present game began, such as `2026.12.31`.
+    pub began: String,
+    /// What the mover had left after each move, where this side saw it.
+    pub times_ms: Vec<Option<u32>>,
+    /// The present game as it went into the PGN file, when somebody quit it.
+    pub unfinished_pgn: Option<String>,
+    pub unreported: Vec<FinishedGame>,
+}
+
+impl Sheet {
+    /// Could a reader of the file take our place in the game?
+    pub fn is_private(&self) -> bool {
+        self.secret.is_some() || self.arguments.first().is_some_and(|word| word == "meet")
+    }
+}
+
+/// A game that has ended, and may not be in the PGN file or on stdout yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FinishedGame {
+    pub result: Verdict,
+    pub reason: String,
+    pub moves: Vec<String>,
+    pub series: Series,
+    pub pgn: Option<PgnEntry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PgnEntry {
+    /// The length of the PGN file before the game was added.
+    pub offset: u64,
+    pub text: String,
 }
 
 /// The file's fields, but for the checksum.
@@ -95,8 +134,20 @@ impl SavedGame {
         self.series.is_over() && self.unconfirmed.is_empty() && self.sheet.unreported.is_empty()
     }
 
+    /// No move has been made in the series.
+    pub fn is_blank(&self) -> bool {
+        self.game.moves().is_empty() && self.series.played() == 0
+    }
+
+    /// Does `later` hold all that this does: the same series, at the same point or further on?
+    pub fn is_outdated_by(&self, later: &Self) -> bool {
+        let point = |it: &Self| (it.series.played(), it.takebacks, it.game.moves().len());
+        let is_no_further = later.series.is_over() || point(self) <= point(later);
+        self.is_copy_of(later) && is_no_further && self.sheet.unreported.is_empty()
+    }
+
     /// Do both hold the same player's end of the same series?
-    pub fn is_copy_of(&self, other: &Self) -> bool {
+    fn is_copy_of(&self, other: &Self) -> bool {
         let first_side = |it: &Self| it.side as u32 ^ (it.round() % 2);
         self.identity.is_some()
             && self.identity == other.identity
@@ -149,11 +200,13 @@ impl SavedGame {
     }
 
     pub fn decode(text: &str) -> Result<Self, Unreadable> {
-        let mut fields: Value =
-            serde_json::from_str(text).map_err(|_| match text.contains(FORMAT) {
-                true => Unreadable::Damaged("it is cut short, or is not valid JSON"),
-                false => Unreadable::Foreign,
-            })?;
+        let mut fields: Value = serde_json::from_str(text).map_err(|_| {
+            if text.contains(FORMAT) {
+                Unreadable::Damaged("it is cut short, or is not valid JSON")
+            } else {
+                Unreadable::Foreign
+            }
+        })?;
         if fields["format"] != FORMAT {
             return Err(Unreadable::Foreign);
         }

@@ -20,6 +20,8 @@ pub struct Settings {
     pub saves: bool,
     /// The opponent is this program's own computer.
     pub is_solo: bool,
+    /// If the saved series is over, this side only tells the peer how it ended.
+    pub starts_no_new_series: bool,
 }
 
 impl Settings {
@@ -37,6 +39,7 @@ impl Settings {
             player: Player::Person,
             saves: false,
             is_solo: false,
+            starts_no_new_series: false,
         }
     }
 }

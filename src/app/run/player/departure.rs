@@ -91,13 +91,17 @@ impl PlayerLoop {
             self.console.stdout_failure().filter(|&kind| kind != ErrorKind::BrokenPipe);
         if let Some(kind) = lost_output {
             self.frontend.output.warn(format!("t3: cannot write to stdout ({kind})"));
-            messages::summary(&self.frontend.model).inspect(|text| self.frontend.output.warn(text));
+            if let Some(summary) = messages::summary(&self.frontend.model) {
+                self.frontend.output.warn(summary);
+            }
         }
         self.flush(departure);
         self.close_files(status);
         self.flush(departure);
         match status {
-            Exit::Result if self.journal.has_lost_pgn => Exit::LocalFailure,
+            Exit::Result if self.journal.has_lost_pgn && !self.files.keeps_finished_games => {
+                Exit::LocalFailure
+            }
             Exit::Result if lost_output.is_some() => Exit::Quit,
             _ => status,
         }
@@ -116,15 +120,21 @@ impl PlayerLoop {
         Err(Failure::local(format!("{why}. To keep the game, put this line in a file:\n{content}")))
     }
 
-    /// Removes a game that is over, or says how to go on with one that is not.
+    /// Removes a saved game that is no longer needed. Says where the finished games are, and how to
+    /// go on with an unfinished one.
     fn close_files(&mut self, status: Exit) {
         self.note_what_is_shown();
         let is_saved = self.save_again();
-        let end = match &self.frontend.model.stage {
+        if let Some(place) =
+            self.files.place_of_finished_games().filter(|_| !self.journal.has_lost_pgn)
+        {
+            self.frontend.output.warn(format!("The record of the game is in {place}"));
+        }
+        let model = &self.frontend.model;
+        let end = match &model.stage {
             Stage::Ended(end) => Some(end),
             _ => None,
         };
-        let was_adjourned = end.is_some_and(|end| end.reason == reason::ADJOURNED);
         if end.and_then(|end| end.detail.as_deref()).is_some_and(is_final_refusal) {
             // The peer's word removes only a game that the peer itself has just told us.
             if matches!(&self.files.saving, Saving::Automatic(Some(file)) if file.is_new) {
@@ -132,21 +142,35 @@ impl PlayerLoop {
             }
             return;
         }
-        let is_asked = was_adjourned
-            || matches!(self.files.saving, Saving::Automatic(_))
-            || self.frontend.is_typed();
-        let line = match &self.journal.saved {
-            // An endless series is never over, but a quit between two games ends it well.
-            Some(saved)
-                if saved.is_done() || (status == Exit::Result && !saved.series.is_over()) =>
-            {
-                return self.files.remove_automatic_file();
+        let has_played = model.peer.is_some();
+        let was_adjourned = end.is_some_and(|end| end.reason == reason::ADJOURNED);
+        let is_automatic = matches!(self.files.saving, Saving::Automatic(_));
+        if let Some(saved) = &self.journal.saved {
+            if has_played && is_saved {
+                self.files.remove_outdated_copies(saved);
             }
+            // An endless series is never over, but a quit between two games ends it well.
+            let was_left_between_games = status == Exit::Result && !saved.series.is_over();
+            // After an adjournment, or a closed terminal, the peer still counts on the game.
+            let is_awaited = !saved.is_solo && (was_adjourned || end.is_none());
+            let is_worthless = is_automatic && saved.is_blank() && !is_awaited;
+            if saved.is_done() || (has_played && (was_left_between_games || is_worthless)) {
+                self.files.remove_automatic_file();
+                if is_worthless && was_adjourned {
+                    self.frontend.output.warn("No move was made, so there is no game to keep.");
+                }
+                return;
+            }
+        }
+        let is_asked = was_adjourned || is_automatic || self.frontend.is_typed();
+        let line = match &self.journal.saved {
             Some(saved) if is_saved && is_asked => {
-                self.files.resume_command(saved).map(|command| match saved.series.is_over() {
-                    true => format!("If the peer did not hear the end, tell it with: {command}"),
-                    false => format!("The game is saved. To go on, type: {command}"),
-                })
+                let lead = if saved.series.is_over() {
+                    "If the peer did not hear the end, tell it with"
+                } else {
+                    "The game is saved. To go on, type"
+                };
+                self.files.resume_command(saved).map(|command| format!("{lead}: {command}"))
             }
             // The peer has the game, and tells it to whoever comes in our place.
             _ if was_adjourned && status == Exit::PeerGone => {
@@ -156,7 +180,9 @@ impl PlayerLoop {
             }
             _ => None,
         };
-        line.inspect(|line| self.frontend.output.warn(line));
+        if let Some(line) = line {
+            self.frontend.output.warn(line);
+        }
     }
 
     fn flush(&mut self, departure: &Departure) {
@@ -170,13 +196,11 @@ impl PlayerLoop {
         self.take_events(now);
         let model = &self.frontend.model;
         if model.stage == Stage::Playing {
-            let (verdict, reason, moves) =
-                (Verdict::Abandoned, reason::INTERRUPTED, model.game.moves().into());
             let end = GameEvent::Ended(End {
-                verdict,
-                reason,
+                verdict: Verdict::Abandoned,
+                reason: reason::INTERRUPTED,
                 detail: None,
-                moves,
+                moves: model.game.moves().into(),
                 series: model.series,
             });
             self.journal.record(now, &[end], self.channel.peer(), &mut self.files);

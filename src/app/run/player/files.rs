@@ -7,6 +7,7 @@ use crate::app::os::pgn_file::PgnFile;
 use crate::app::os::save_file::SaveFile;
 use crate::app::os::{clock, state_folder};
 use crate::app::protocol::peer::{PgnEntry, SavedGame};
+use crate::game::Kind;
 use crate::util::text::escape;
 
 #[derive(Default)]
@@ -19,10 +20,12 @@ pub enum Saving {
     Automatic(Option<SaveFile>),
 }
 
-#[derive(Default)]
 pub struct Files {
     pub saving: Saving,
-    pub pgn: Option<PgnFile>,
+    /// The file that `--pgn` names or, once there is a game for it, the one in the state folder.
+    pgn: Option<PgnFile>,
+    /// Finished chess games go to the state folder, as nobody has named a file for them.
+    pub keeps_finished_games: bool,
 }
 
 pub fn command_line(arguments: &[String]) -> String {
@@ -39,7 +42,7 @@ pub fn command_line(arguments: &[String]) -> String {
 pub fn options_to_confirm(path: &Path, arguments: &[String]) -> Vec<String> {
     let has_power = |word: &&String| match option_name(word) {
         "--pgn" => !word.to_lowercase().ends_with(".pgn"),
-        name => name == "--engine",
+        name => name == "--engine" || name == "--engine-dir",
     };
     let is_foreign = !state_folder::holds(path);
     arguments.iter().filter(|word| is_foreign && has_power(word)).cloned().collect()
@@ -50,6 +53,34 @@ pub fn option_name(word: &str) -> &str {
 }
 
 impl Files {
+    pub fn new(saving: Saving, pgn: Option<PgnFile>) -> Self {
+        let keeps_finished_games = pgn.is_none() && matches!(saving, Saving::Automatic(_));
+        Self { saving, pgn, keeps_finished_games }
+    }
+
+    /// The PGN file. The state folder's is opened only now, so that it is never left empty.
+    fn open_pgn(&mut self) -> Result<Option<&mut PgnFile>, String> {
+        if self.pgn.is_none() && self.keeps_finished_games {
+            let path = state_folder::path()
+                .and_then(std::fs::create_dir_all)
+                .and_then(|()| state_folder::finished_games());
+            let path = path.map_err(|why| format!("cannot make the state folder: {why}"))?;
+            self.pgn = Some(PgnFile::open(&path).map_err(|failure| failure.message)?);
+        }
+        Ok(self.pgn.as_mut())
+    }
+
+    /// Where this run has put finished games without being asked.
+    pub fn place_of_finished_games(&self) -> Option<&str> {
+        self.pgn.as_ref().filter(|_| self.keeps_finished_games).map(|file| file.name.as_str())
+    }
+
+    pub fn remove_outdated_copies(&self, saved: &SavedGame) {
+        if let Saving::Automatic(Some(file)) = &self.saving {
+            state_folder::remove_outdated_copies(saved, file);
+        }
+    }
+
     /// What to type, to go on with `saved`.
     pub fn resume_command(&self, saved: &SavedGame) -> Option<String> {
         let (Saving::Named(file) | Saving::Automatic(Some(file))) = &self.saving else {
@@ -88,6 +119,8 @@ impl Disk for Files {
             Saving::Off => return Ok(()),
             Saving::Named(file) => (file, saved.sheet.is_private()),
             Saving::Automatic(Some(file)) => (file, true),
+            // Nobody waits for such a game, and nothing in it could be lost.
+            Saving::Automatic(None) if saved.is_solo && saved.is_blank() => return Ok(()),
             Saving::Automatic(file @ None) => {
                 let created = state_folder::create(saved).map_err(|why| {
                     let folder = state_folder::path().unwrap_or_default();
@@ -100,16 +133,25 @@ impl Disk for Files {
         written.map_err(|why| format!("cannot save to {}: {why}", file.name))
     }
 
-    fn pgn_length(&self) -> Option<u64> {
-        self.pgn.as_ref().map(|file| file.length().unwrap_or(0))
+    fn takes_pgn(&self, kind: Kind, is_finished: bool) -> bool {
+        if self.keeps_finished_games {
+            kind == Kind::Chess && is_finished
+        } else {
+            self.pgn.is_some()
+        }
     }
 
-    fn pgn_holds(&self, entry: &PgnEntry) -> bool {
-        self.pgn.as_ref().is_some_and(|file| file.holds(entry.offset, &entry.text))
+    fn pgn_length(&mut self) -> u64 {
+        self.open_pgn().ok().flatten().and_then(|file| file.length()).unwrap_or(0)
+    }
+
+    fn pgn_holds(&mut self, entry: &PgnEntry) -> bool {
+        matches!(self.open_pgn(), Ok(Some(file)) if file.holds(entry.offset, &entry.text))
     }
 
     fn append_pgn(&mut self, text: &str) -> Result<(), String> {
-        self.pgn.as_mut().map_or(Ok(()), |file| file.append_text(text))
+        let file = self.open_pgn().map_err(|why| format!("t3: {why}. The game was:\n{text}"))?;
+        file.map_or(Ok(()), |file| file.append_text(text))
     }
 
     fn remove_last_pgn(&mut self, text: &str) {

@@ -9,7 +9,7 @@ use crate::app::protocol::peer::{FinishedGame, Peer, PgnEntry, SavedGame, Sheet}
 use crate::app::session::{Clock, End, GameEvent, Start, TimeControl, reason};
 use crate::app::ui::Report;
 use crate::app::ui::pgn::{self, PgnClock, PgnGame};
-use crate::game::Side;
+use crate::game::{Kind, Side};
 use crate::util::text::escape;
 
 /// While stdout is not read, results beyond this many are safe only in the PGN file.
@@ -20,9 +20,10 @@ pub trait Disk {
     fn has_save_file(&self) -> bool;
     /// Returns once the game is on the disk.
     fn save(&mut self, saved: &SavedGame) -> Result<(), String>;
-    /// `None` if there is no PGN file.
-    fn pgn_length(&self) -> Option<u64>;
-    fn pgn_holds(&self, entry: &PgnEntry) -> bool;
+    /// Is there a PGN file for such a game?
+    fn takes_pgn(&self, kind: Kind, is_finished: bool) -> bool;
+    fn pgn_length(&mut self) -> u64;
+    fn pgn_holds(&mut self, entry: &PgnEntry) -> bool;
     fn append_pgn(&mut self, text: &str) -> Result<(), String>;
     fn remove_last_pgn(&mut self, text: &str);
     fn today(&self) -> String;
@@ -93,7 +94,8 @@ impl Journal {
         peer: Option<&Peer>,
         disk: &mut dyn Disk,
     ) {
-        let (mut ended, mut has_ended) = (Vec::new(), false);
+        let mut ended = Vec::new();
+        let mut has_ended = false;
         for event in events {
             match event {
                 GameEvent::Started(start) => self.on_start(start, peer, disk),
@@ -126,7 +128,7 @@ impl Journal {
             self.saved.as_ref().filter(|old| old.series.is_over() && self.start.is_none())
             && old.identity == identity
             && (identity.is_some() || (!moves.is_empty() && old.game.moves().starts_with(moves)))
-            && !old.unconfirmed.is_empty()
+            && (identity.is_some() || !old.unconfirmed.is_empty())
         {
             self.recorded = old.series.played();
         }
@@ -152,7 +154,8 @@ impl Journal {
             reason::TIMEOUT | reason::INTERRUPTED => is_kept,
             _ => end.moves.is_empty() || (is_kept && end.moves == start.game.moves()),
         };
-        let has_pgn = disk.pgn_length().is_some() && (result.is_finished() || !will_go_on);
+        let has_pgn = disk.takes_pgn(start.game.kind(), result.is_finished())
+            && (result.is_finished() || !will_go_on);
         let text = has_pgn.then(|| {
             let name = |side| if side == start.side { &self.own_name } else { &start.peer_name };
             let names = Side::BOTH.map(|side| name(side).as_deref().unwrap_or("?"));
@@ -166,15 +169,21 @@ impl Journal {
             )
         });
         if has_pgn {
-            self.sheet.unfinished_pgn.take().inspect(|earlier| disk.remove_last_pgn(earlier));
+            if let Some(earlier) = &self.sheet.unfinished_pgn {
+                disk.remove_last_pgn(earlier);
+            }
             self.sheet.unfinished_pgn = text.clone().filter(|_| !result.is_finished());
         }
         if result.is_finished() {
-            let pgn =
-                disk.pgn_length().zip(text.clone()).map(|(offset, text)| PgnEntry { offset, text });
-            let (reason, moves, series) = (end.reason.into(), end.moves.clone(), end.series);
+            let pgn = text.clone().map(|text| PgnEntry { offset: disk.pgn_length(), text });
             let unreported = &mut self.sheet.unreported;
-            unreported.push(FinishedGame { result: end.verdict, reason, moves, series, pgn });
+            unreported.push(FinishedGame {
+                result: end.verdict,
+                reason: end.reason.into(),
+                moves: end.moves.clone(),
+                series: end.series,
+                pgn,
+            });
             unreported.drain(..unreported.len().saturating_sub(MAX_UNREPORTED));
         }
         text

@@ -16,7 +16,7 @@ use crate::app::os::input::InputEvent;
 use crate::app::os::terminal::{FatalSignal, JobWatch, Terminal};
 use crate::app::os::{BotWorker, Console, Input, Reactor, logger};
 use crate::app::session::{Command, Exit, Special};
-use crate::app::ui::{Frontend, Report};
+use crate::app::ui::{Frontend, Report, Stage};
 use crate::{Time, earliest};
 
 /// No signal tells a running job that `fg` has brought it back, so it has to look.
@@ -175,6 +175,11 @@ impl PlayerLoop {
         let reports = tap.reports.drain(..).chain(self.journal.reports.drain(..));
         reports.for_each(|report| self.frontend.show(report));
         logger::take_lines().into_iter().for_each(|line| self.frontend.show(Report::Log(line)));
+        if let Some(terminal) = &mut self.terminal
+            && self.frontend.model.stage != Stage::Connecting
+        {
+            terminal.capture_mouse();
+        }
         let redraw_at = match &self.terminal {
             Some(terminal) if !terminal.is_ours() => Some(now + FOREGROUND_CHECK),
             _ if self.console.is_backed_up() => None,

@@ -42,9 +42,10 @@ impl ServerLog {
         {
             self.trace(line);
         }
-        match self.as_json {
-            true => self.output.record(json::line(&json::server::end(record))),
-            false => self.output.record(record.to_string()),
+        if self.as_json {
+            self.output.record(json::line(&json::server::end(record)))
+        } else {
+            self.output.record(record.to_string())
         }
         if let Some(file) = self.pgn.as_mut().filter(|_| record.kind == Kind::Chess) {
             let [white, black] = record.players.each_ref().map(Participant::title);

@@ -198,7 +198,9 @@ impl ServerLoop {
         });
         if let Some(socket) = socket {
             socket.send(to, &bytes);
-            socket.warning.take().inspect(|warning| self.log.output.warn(warning));
+            if let Some(warning) = socket.warning.take() {
+                self.log.output.warn(warning);
+            }
         }
     }
 }

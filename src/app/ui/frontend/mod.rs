@@ -1,6 +1,5 @@
 //! Stands between the user and a protocol: decides what is sent when, and keeps the view current.
 
-mod actions;
 mod bell;
 mod numbering;
 mod queue;
@@ -10,14 +9,14 @@ mod tests;
 use std::time::Duration;
 
 use bell::Bell;
-use numbering::Numbering;
+use numbering::{Numbering, Placement};
 use queue::InputQueue;
 
 use super::decode::{Line, LineDecoder, MAX_CHESS_LINE_BYTES, MAX_LINE_BYTES};
-use super::parse::{Entry, Movetext};
-use super::{KeyAction, Output, Report, View, ViewModel};
-use crate::app::session::{Command, GameEvent, OfferKind};
-use crate::game::Kind;
+use super::parse::{Entry, Movetext, WrittenMove};
+use super::{KeyAction, Output, Report, Stage, View, ViewModel, messages};
+use crate::app::session::{Command, GameEvent, NOT_YOUR_TURN, OfferKind, Special};
+use crate::game::{Game, Kind};
 use crate::{Time, earliest};
 
 /// How long a script waits for the answer to a takeback, or to a draw offer at its end.
@@ -46,7 +45,7 @@ pub struct Frontend {
     unparsed: Option<Vec<Line>>,
     /// What `yes` would do, if the user has just been asked.
     unconfirmed: Option<Entry>,
-    /// A key has been pressed during the wait for a rematch.
+    /// The player has shown a sign of life during the wait for a rematch.
     is_typing: bool,
     bell: Option<Bell>,
     input_ended: bool,
@@ -105,6 +104,7 @@ impl Frontend {
     }
 
     pub fn refresh(&mut self, now: Time) -> Option<Time> {
+        self.is_typing |= self.model.rematch_until.is_some() && self.view.is_being_read();
         let answer_due = self.answer_due;
         self.answer_due.take_if(|due| now >= *due);
         if self.bell.as_mut().is_some_and(|bell| bell.rings(now, &self.model)) {
@@ -143,7 +143,8 @@ impl Frontend {
     }
 
     pub fn handle_terminal(&mut self, event: crossterm::event::Event) {
-        self.is_typing = self.model.rematch_until.is_some() && event.is_key();
+        self.is_typing |=
+            self.model.rematch_until.is_some() && (event.is_key() || event.is_mouse());
         let action = self.view.handle_terminal(&self.model, event, &mut self.output);
         self.handle_action(action);
     }
@@ -277,5 +278,113 @@ impl Frontend {
             }
             self.leave()
         })
+    }
+
+    /// Does what `entry` stands for, now that its moment has come.
+    fn act_on(&mut self, entry: Entry) -> Option<Command> {
+        let playing = self.model.stage == Stage::Playing;
+        let passes_text_on = self.model.vocabulary.passes_text_on;
+        let unconfirmed = self.unconfirmed.take();
+        match entry {
+            Entry::Unconfirmed(entry) if self.source == Source::Terminal && playing => {
+                let what = if *entry == Entry::Resign { "resign" } else { "quit" };
+                self.note(format!("Do you want to {what}? Type yes, or play on."));
+                self.unconfirmed = Some(*entry);
+            }
+            Entry::Unconfirmed(entry) => return self.act_on(*entry),
+            Entry::Yes => match (unconfirmed, self.model.offer_to_answer()) {
+                (Some(entry), _) => return self.act_on(entry),
+                _ if self.model.has_two_offers_to_answer() => {
+                    self.reject("yes".into(), messages::TWO_OFFERS)
+                }
+                (_, Some(OfferKind::Draw)) => return Some(Command::Special(Special::Draw)),
+                (_, Some(OfferKind::Takeback)) => return Some(Command::Special(Special::Takeback)),
+                (_, Some(OfferKind::Rematch)) => return Some(Command::Special(Special::Rematch)),
+                (_, None) => self.reject("yes".into(), "there is no offer to accept"),
+            },
+            Entry::Special(Special::Decline) if unconfirmed.is_some() => {
+                self.note("The game goes on.")
+            }
+            Entry::Flip => {
+                self.model.is_flipped = !self.model.is_flipped;
+                self.show(Report::Board);
+            }
+            Entry::Fen => self.show(Report::Fen(self.model.game.fen().unwrap_or_default())),
+            Entry::Move(written) if self.model.our_turn || passes_text_on => {
+                return self.play(written);
+            }
+            Entry::Move(written) if written.may_continue => {}
+            Entry::Move(written) => self.reject(written.typed, NOT_YOUR_TURN),
+            Entry::Number(moves_before) => self.numbering.on_number(moves_before),
+            Entry::EndOfGame if self.numbering.on_result() && self.source == Source::Script => {
+                self.note("The game in the input stops here, so this side quits.");
+                return Some(self.leave());
+            }
+            Entry::EndOfGame | Entry::Annotation => {}
+            Entry::Chat(text) => return Some(Command::Chat(text)),
+            Entry::Resign if playing || passes_text_on => {
+                self.model.our_turn = false;
+                self.model.is_resigning = playing;
+                return Some(Command::Resign);
+            }
+            Entry::Resign => {
+                self.reject("resign".into(), "no game is under way: type quit to leave")
+            }
+            Entry::Quit => return Some(self.leave()),
+            Entry::Special(special) => {
+                // After these two, the referee says who moves next.
+                self.model.our_turn &= !matches!(special, Special::Autoplay | Special::Restart);
+                return Some(Command::Special(special));
+            }
+            Entry::Verbatim(text) => return Some(Command::Verbatim(text)),
+            Entry::Help => self.show(Report::Help(messages::help(&self.model.vocabulary))),
+            Entry::Board => self.show(Report::Board),
+            Entry::Stats => self.show(Report::Stats),
+            Entry::OtherChess { tag, reason } => {
+                self.reject(tag, &reason);
+                if self.source == Source::Script {
+                    self.note("The game in the input cannot be played, so this side quits.");
+                    self.input_ended = true;
+                    self.queue.give_up();
+                }
+            }
+            Entry::Bad { typed, .. } if self.model.rematch_until.is_some() => {
+                self.reject(typed, "the game is over: type rematch, or say and then a message")
+            }
+            Entry::Bad { typed, reason } => self.reject(typed, &reason),
+        }
+        None
+    }
+
+    /// Reads a move in the position that it is meant for.
+    fn play(&mut self, first: WrittenMove) -> Option<Command> {
+        let second = self.queue.next_move().filter(|_| first.may_continue);
+        let pair = second.map(|second| format!("{} {}", first.typed, second.typed));
+        // Nobody types two moves in one turn, so there `e3 e4` is a slip and must not play e3.
+        let may_split = self.source == Source::Script || self.numbering.is_numbered();
+        let read = |game: &Game| match (game.read(&first.text), &pair) {
+            (alone, Some(pair)) if alone.is_err() || !may_split => (game.read(pair), Some(pair)),
+            (alone, _) => (alone, None),
+        };
+        let earlier = match self.numbering.place(&self.model.game, |game| read(game).0.ok()) {
+            Placement::Play => None,
+            Placement::Compare(earlier) => Some(earlier),
+            Placement::Skip => return None,
+        };
+        let (meaning, pair) = read(earlier.unwrap_or(&self.model.game));
+        if pair.is_some() {
+            self.queue.drop_next();
+        }
+        let typed = pair.unwrap_or(&first.typed).clone();
+        match (earlier.map(|earlier| earlier.moves().len()), meaning) {
+            (None, Ok(text)) => return Some(self.offer_move(typed, text)),
+            (None, Err(why)) => self.reject(typed, &why.to_string()),
+            (Some(index), Ok(text)) if text == self.model.game.moves()[index] => {}
+            (Some(index), _) => {
+                let played = messages::written_move(&self.model, index);
+                self.reject(typed, &format!("the game went {played} instead"));
+            }
+        }
+        None
     }
 }

@@ -52,7 +52,8 @@ impl Numbering {
             return if self.is_stale { Placement::Skip } else { Placement::Play };
         };
         self.next = Some(index + 1);
-        let (played, is_ours) = (game.moves().get(index), Side::BOTH[index % 2] == game.turn());
+        let played = game.moves().get(index);
+        let is_ours = Side::BOTH[index % 2] == game.turn();
         if let Some(played) = played.filter(|_| index < 2) {
             let meaning = read(self.position_at(game, index));
             self.has_both_sides |= meaning.is_some_and(|text| !is_ours || text == *played);

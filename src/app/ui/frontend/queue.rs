@@ -52,6 +52,7 @@ impl InputQueue {
             Entry::Resign | Entry::Quit | Entry::Special(Adjourn) if is_behind_a_move => {
                 Moment::OurTurn
             }
+            Entry::OtherChess { .. } if is_behind_a_move => Moment::OurTurn,
             Entry::Yes | Entry::Special(Decline | Takeback) if is_behind_a_move => {
                 Moment::OfferOrTurn
             }
@@ -60,7 +61,9 @@ impl InputQueue {
             Entry::Chat(_) => Moment::Room,
             Entry::Special(Decline | Rematch) => Moment::Connected,
             Entry::Fen | Entry::Flip if is_behind_a_move => Moment::Any,
-            Entry::Quit | Entry::Number(_) | Entry::Bad { .. } => Moment::Any,
+            Entry::Quit | Entry::Number(_) | Entry::Bad { .. } | Entry::OtherChess { .. } => {
+                Moment::Any
+            }
             _ => return self.push_at_once(entry),
         };
         self.moves += usize::from(matches!(entry, Entry::Move(_)));

@@ -143,3 +143,20 @@ fn any_jumble_plays_the_same_in_full_width_letters() {
     }
     assert!(moves > 10, "{moves}");
 }
+
+#[test]
+fn a_game_from_another_position_or_with_other_rules_is_refused_whole() {
+    let usual = "[FEN \"rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 0 1\"]";
+    let odds = usual.replace("RNBQ", "R1BQ");
+    for (tags, refused) in [
+        (odds.as_str(), "bad FEN rnbqkbnr"),
+        ("[Event \"a\"]\r\n[Variant \"Atomic\"]\r\n", "bad Variant Atomic"),
+        ("[Event \"a\"][variant \"Chess960\"] 1. e4", "bad variant Chess960"),
+    ] {
+        let done = as_white(&format!("{tags}\n1. e4 e5 2. Nf3 *"));
+        assert!(done.len() == 1 && done[0].starts_with(refused), "{done:?}");
+    }
+    for tags in [usual, "[Variant \"Standard\"]", "[Event \"FEN\"]"] {
+        assert_eq!(as_white(&format!("{tags}\n1. e4 e5 2. Nf3 *")), ["e2:e4", "g1:f3"], "{tags}");
+    }
+}

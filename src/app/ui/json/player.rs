@@ -148,8 +148,12 @@ impl View for JsonView {
     fn show(&mut self, model: &ViewModel, report: Report, output: &mut Output) {
         match report {
             Report::Event(event) => {
-                describe(model, &event).inspect(|event| output.line(line(event)));
-                messages::warning(&event).inspect(|text| output.warn(text));
+                if let Some(described) = describe(model, &event) {
+                    output.line(line(&described));
+                }
+                if let Some(warning) = messages::warning(&event) {
+                    output.warn(warning);
+                }
             }
             Report::Listening(address) => output.line(line(&listening(address))),
             Report::Fen(fen) => output.line(line(&Event::Fen { fen: &fen })),
@@ -158,7 +162,10 @@ impl View for JsonView {
             }
             Report::Board => output.line(line(&board(model))),
             Report::Stats | Report::Exiting => output.line(line(&stats(model))),
-            Report::Help(text) | Report::Log(text) | Report::Unsaved(text) => output.warn(text),
+            Report::Help(text)
+            | Report::Log(text)
+            | Report::Unsaved(text)
+            | Report::Caution(text) => output.warn(text),
             Report::Datagram(_) | Report::Finished => {}
         }
     }

@@ -105,12 +105,15 @@ impl LineView {
         match event {
             GameEvent::Say(text) => output.line(text),
             GameEvent::Ended(end) if !passes_text_on || is_news_to_a_referees_client(end) => {
-                let result = match self.style.prompts {
-                    true => messages::result_at_a_terminal(model, end),
-                    false => messages::result(model, end),
+                let result = if self.style.prompts {
+                    messages::result_at_a_terminal(model, end)
+                } else {
+                    messages::result(model, end)
                 };
                 output.line(self.style.paint(BOLD, &result));
-                messages::score(model, end).inspect(|text| output.line(text));
+                if let Some(score) = messages::score(model, end) {
+                    output.line(score);
+                }
             }
             _ if passes_text_on => {}
             GameEvent::Started(start) => self.start(model, start, output),
@@ -121,10 +124,12 @@ impl LineView {
                 board::write(&self.style, model, output);
             }
             GameEvent::Chat { by, text } => {
-                let speaker = match self.style.live {
-                    true if *by == model.side => "You say".into(),
-                    true => format!("{} says", model.name(*by)),
-                    false => format!("{} says", model.mark(*by)),
+                let speaker = if !self.style.live {
+                    format!("{} says", model.mark(*by))
+                } else if *by == model.side {
+                    "You say".into()
+                } else {
+                    format!("{} says", model.name(*by))
                 };
                 self.talk(model, format!("{speaker}: {}", escape(text)), output);
             }
@@ -172,7 +177,7 @@ impl View for LineView {
             Report::Help(text) | Report::Fen(text) => lines.line(text),
             Report::EarlierResult(end) => lines.line(messages::earlier_result(&end)),
             Report::Stats => lines.line(messages::stats(model)),
-            Report::Log(text) | Report::Unsaved(text) => lines.warn(text),
+            Report::Log(text) | Report::Unsaved(text) | Report::Caution(text) => lines.warn(text),
             Report::Listening(_) | Report::Datagram(_) | Report::Finished | Report::Exiting => {}
         }
         if (is_last || !lines.0.is_empty()) && self.style.live {

@@ -38,6 +38,11 @@ pub enum Entry {
     Special(Special),
     Chat(String),
     Verbatim(String),
+    /// A PGN tag that says that the game has other rules, or starts from another position.
+    OtherChess {
+        tag: String,
+        reason: String,
+    },
     Bad {
         typed: String,
         reason: String,
@@ -96,6 +101,14 @@ impl Vocabulary {
 
     fn entries(&self, movetext: &mut Movetext, line: &str) -> Vec<Entry> {
         let line = plain_forms(line);
+        if self.kind == Kind::Chess
+            && let Some((tag, reason)) = movetext.unplayable_tag(&line)
+        {
+            return vec![Entry::OtherChess {
+                tag: shorten(&tag, SHOWN_OF_BAD_INPUT),
+                reason: reason.into(),
+            }];
+        }
         let text = match self.kind {
             Kind::Chess => movetext.strip(&line),
             _ => line.split('#').next().unwrap_or_default().into(),

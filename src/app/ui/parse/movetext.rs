@@ -4,6 +4,9 @@
 use crate::game::Kind;
 
 const RESULTS: [&str; 5] = ["1-0", "0-1", "1/2-1/2", "½-½", "*"];
+const USUAL_POSITION: [&str; 3] = ["rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR", "w", "KQkq"];
+/// What chess programs write in the `Variant` tag of ordinary chess. With the last, `FEN` decides.
+const USUAL_VARIANTS: [&str; 6] = ["", "?", "standard", "chess", "normal", "from position"];
 
 /// What carries over from one line to the next.
 #[derive(Debug, Default)]
@@ -18,6 +21,26 @@ pub struct Movetext {
 impl Movetext {
     pub fn is_inside_brackets(&self) -> bool {
         self.in_comment || self.open_variations > 0
+    }
+
+    /// The first tag on this line under which the moves would be misread, and why.
+    pub fn unplayable_tag(&self, line: &str) -> Option<(String, &'static str)> {
+        let rest = after_tags(line).filter(|_| !self.in_comment)?;
+        line[..line.len() - rest.len()].split('[').find_map(|tag| {
+            let mut parts = tag.split('"').map(str::trim);
+            let name = parts.next()?;
+            let value = parts.next()?;
+            let reason = match name.to_ascii_lowercase().as_str() {
+                "fen" if !value.split_whitespace().take(3).eq(USUAL_POSITION) => {
+                    "the FEN tag sets up another position, and t3 plays only from the usual one"
+                }
+                "variant" if !USUAL_VARIANTS.contains(&value.to_ascii_lowercase().as_str()) => {
+                    "the Variant tag names other rules, and t3 plays only ordinary chess"
+                }
+                _ => return None,
+            };
+            Some((format!("{name} {value}"), reason))
+        })
     }
 
     /// The line without its tags, comments and variations.
@@ -103,9 +126,10 @@ fn is_mate_sign(word: &str, rest: &str) -> bool {
 fn detach_number(word: &str) -> String {
     let after_digits = word.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = after_digits.trim_start_matches('.');
-    match rest.len() < after_digits.len() && Kind::Chess.is_written_move(rest) {
-        true => format!("{} {rest}", &word[..word.len() - rest.len()]),
-        false => word.into(),
+    if rest.len() < after_digits.len() && Kind::Chess.is_written_move(rest) {
+        format!("{} {rest}", &word[..word.len() - rest.len()])
+    } else {
+        word.into()
     }
 }
 

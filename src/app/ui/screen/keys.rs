@@ -4,7 +4,6 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, Mous
 use ratatui::layout::{Position, Rect};
 
 use super::ScreenView;
-use super::layout::Layout;
 use super::sidebar;
 use crate::app::ui::ViewModel;
 
@@ -31,8 +30,7 @@ impl ScreenView {
                         return self.on_click(model, position);
                     }
                     MouseEventKind::Up(MouseButton::Left) => {
-                        let square =
-                            Layout::new(self.area, model, &self.message)?.board.at(position);
+                        let square = self.layout(model)?.board.at(position);
                         return self.controls.release(model, square);
                     }
                     MouseEventKind::ScrollUp => self.scroll(model, Panel::At(position), WHEEL_ROWS),
@@ -84,7 +82,7 @@ impl ScreenView {
     }
 
     pub(super) fn sidebar_area(&self, model: &ViewModel) -> Option<Rect> {
-        Layout::new(self.area, model, &self.message)?.sidebar
+        self.layout(model)?.sidebar
     }
 
     /// Goes so many `rows` back in a panel.
@@ -109,7 +107,7 @@ impl ScreenView {
         if was_covered || self.finished || model.rematch_until.is_some() {
             return None;
         }
-        let square = Layout::new(self.area, model, &self.message)?.board.at(position)?;
+        let square = self.layout(model)?.board.at(position)?;
         self.controls.click(model, square)
     }
 }

@@ -2,7 +2,7 @@
 
 use ratatui::layout::{Position, Rect};
 
-use crate::app::ui::ViewModel;
+use crate::app::ui::{Stage, ViewModel};
 
 /// The least width of the side panel: beside a chess board, and beside any other.
 const SIDEBAR_WIDTHS: (u16, u16) = (36, 40);
@@ -34,13 +34,16 @@ pub(super) struct Squares {
 }
 
 impl Layout {
-    /// `None` if not even the smallest board fits.
-    pub fn new(area: Rect, model: &ViewModel, message: &str) -> Option<Self> {
+    /// The message has `wanted_rows`. It is `None` if not even the smallest board fits.
+    pub fn new(area: Rect, model: &ViewModel, wanted_rows: usize) -> Option<Self> {
         let count = model.grid().rows.len() as u16;
         let spare_rows = area.height.checked_sub(count + 3)?;
-        let rows_for = |line: &str| line.len() / usize::from(area.width.max(1)) + 1;
-        let wanted = message.lines().map(rows_for).sum::<usize>().try_into().unwrap_or(u16::MAX);
-        let message_rows = (spare_rows / 2).clamp(spare_rows.min(1), MESSAGE_ROWS.max(wanted));
+        let wanted = wanted_rows.try_into().unwrap_or(u16::MAX);
+        let mut message_rows = (spare_rows / 2).clamp(spare_rows.min(1), MESSAGE_ROWS.max(wanted));
+        if model.stage == Stage::Connecting {
+            // Until there is a game, the invitation matters more than a large board.
+            message_rows = message_rows.max(wanted.min(spare_rows));
+        }
         let top = area.height - message_rows - 2;
         let has_sidebar = area.width >= NARROWEST_WITH_SIDEBAR;
         let ruled = !model.game.kind().info().moves_pieces;

@@ -31,14 +31,12 @@ pub(super) fn draw(
     let mut status = status(screen, now, model);
     if let Some(count) = screen.review.position {
         status = format!("Move {count} of {}: End shows the last. {status}", model.notation.len());
-    } else if let Some(code) = model.code.as_ref().filter(|_| model.stage == Stage::Connecting) {
-        status = format!("Code {code}. {status}");
     }
     if let Some(clocks) = times::clocks(now, model).filter(|_| at.sidebar.is_none()) {
         status += &format!(" [{clocks}]");
     }
     with_typing(screen, status, at.status).render(at.status, buffer);
-    wrapped(screen.message.as_str()).render(at.message, buffer);
+    Text::from_iter(screen.message_rows(model)).render(at.message, buffer);
     keys(screen, at.keys).render(at.keys, buffer);
 }
 
@@ -67,6 +65,9 @@ fn status(screen: &ScreenView, now: Time, model: &ViewModel) -> String {
         (_, "r") if !is_chess => "Enter resigns, Esc cancels".into(),
         (_, "q") if !is_chess => "Enter quits, Esc cancels".into(),
         _ if screen.controls.awaits_promotion(model) => "Promote to q, r, b or n".into(),
+        _ if model.has_two_offers_to_answer() => {
+            format!("A draw or a takeback is offered. {}", messages::status(now, model))
+        }
         _ if model.offer_to_answer() == Some(OfferKind::Takeback) => {
             format!("A takeback is asked for. {}", messages::status(now, model))
         }

@@ -46,9 +46,8 @@ fn block(title: &str) -> Block<'static> {
 
 /// For the players, the moves, the chat and the link.
 fn areas(screen: &ScreenView, model: &ViewModel, area: Rect) -> [Rect; 4] {
-    let share = |is_shown: bool, weight| match is_shown {
-        true => Constraint::Fill(weight),
-        false => Constraint::Length(0),
+    let share = |is_shown: bool, weight| {
+        if is_shown { Constraint::Fill(weight) } else { Constraint::Length(0) }
     };
     Split::vertical([
         Constraint::Length(
@@ -101,24 +100,33 @@ pub(super) fn draw(
 
 fn heading(model: &ViewModel) -> String {
     let series = &model.series;
-    let number = if model.stage == Stage::Playing { series.current() } else { series.played() };
-    match series.is_single_game() {
-        true => "Players".into(),
-        false => format!("{}: {series}", messages::game_number(series, number.max(1))),
+    let number = if matches!(model.stage, Stage::Ended(_)) || series.is_over() {
+        series.played()
+    } else {
+        series.current()
+    };
+    if series.is_single_game() {
+        return "Players".into();
     }
+    format!("{}: {series}", messages::game_number(series, number.max(1)))
 }
 
 fn players(appearance: Appearance, now: Time, model: &ViewModel, width: usize) -> Vec<Line<'_>> {
-    let Some(address) = &model.peer else { return vec![Line::from("Nobody yet").dim()] };
+    let Some(address) = model.peer.as_ref().or(model.awaited_peer.as_ref()) else {
+        return vec![Line::from("Nobody yet").dim()];
+    };
     let is_chess = model.game.kind().info().moves_pieces;
     let mut lines = Vec::new();
-    for side in Side::BOTH {
+    // In chess each player stands at its own end of the board.
+    let sides = if is_chess { [model.near_side().other(), model.near_side()] } else { Side::BOTH };
+    let is_under_way = !matches!(model.stage, Stage::Ended(_)) && !model.series.is_over();
+    for side in sides {
         let name = match (side == model.side, &model.own_name) {
             (true, Some(name)) => format!("{name} (you)"),
             (true, None) => "You".into(),
             (false, _) => model.peer_name.as_ref().unwrap_or(address).clone(),
         };
-        let to_move = model.stage == Stage::Playing && model.game.turn() == side;
+        let to_move = is_under_way && model.game.turn() == side;
         let mark = model.mark(side).bold();
         let mark = if is_chess { mark } else { mark.fg(Color::Indexed(mark_colour(side))) };
         let mut line = Line::from(vec![if to_move { "> " } else { "  " }.into(), mark]);
@@ -164,10 +172,10 @@ fn moves(model: &ViewModel, shown: Option<usize>, width: usize) -> (Vec<Line<'st
             row.push_span(format!("{:>3}. ", index / 2 + 1).dim());
         }
         let gap = if is_chess { 10usize.saturating_sub(text.len()) } else { 1 };
-        let span = match is_chess {
-            true => Span::from(text),
-            false => format!("{}.{text}", index + 1)
-                .fg(Color::Indexed(mark_colour(Side::BOTH[index % 2]))),
+        let span = if is_chess {
+            Span::from(text)
+        } else {
+            format!("{}.{text}", index + 1).fg(Color::Indexed(mark_colour(Side::BOTH[index % 2])))
         };
         row.extend([
             if shown == Some(index + 1) { span.reversed() } else { span },

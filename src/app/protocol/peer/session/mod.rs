@@ -1,82 +1,98 @@
 //! A series of games between two peers, as messages in and messages out.
 //!
-//! Messages cross, so one rule settles every race: **whoever has the turn decides**. Only that
-//! side can end a game. The other side can ask (resign, quit, want a draw), and then waits.
+//! This file has the phases. The core of PROTOCOL.md is then three steps: `greeting` exchanges the
+//! hellos, `turns` plays the moves, and `end` quits and closes. All else is in `extensions`.
 //!
-//! This file has the states, and `turns` plays a game. `requests` has the player's other commands.
-//! `joining`, `terms` and `resume` start one, and
-//! `leaving` stops. Each other file is a part with a state of its own.
+//! Messages cross, so one rule settles every race: **whoever has the turn decides**. Only that
+//! side can end a game. The other side can ask (resign, quit, offer a draw), and then waits.
 
-mod chat;
-mod clock;
-mod draw;
+mod end;
+mod extensions;
 mod greeting;
-mod joining;
-mod leaving;
-mod rematch;
-mod requests;
-mod resume;
-mod takeback;
-mod terms;
 mod turns;
-mod unconfirmed;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use chat::Chat;
-use clock::GameClock;
-use draw::DrawOffers;
+use end::Leaving;
+pub(super) use extensions::admission::Admission;
+use extensions::chat::Chat;
+use extensions::clock::GameClock;
+use extensions::draw::DrawOffers;
+use extensions::rematch::RematchWait;
+use extensions::takeback::TakebackRequests;
+pub(super) use extensions::unconfirmed::MAX_UNCONFIRMED;
+use extensions::unconfirmed::Unconfirmed;
 use greeting::Greeting;
-use leaving::Leaving;
-use rematch::RematchWait;
-use takeback::TakebackRequests;
-pub(super) use unconfirmed::MAX_UNCONFIRMED;
-use unconfirmed::Unconfirmed;
 
 use super::hello::Progress;
 use super::message::{Message, feature_of};
-use super::{Features, Player, SavedGame, Settings, advice};
-use crate::app::session::{Command, Exit, PlayerState};
+use super::{Features, Player, SavedGame, Settings};
+use crate::app::session::{Command, PlayerState};
 use crate::game::Kind;
 use crate::{Time, earliest};
 
 /// How the first message of `t3 pipe` begins.
 const PIPE_GREETING: &[u8] = b"t3 pipe";
+const OUT_OF_PLACE: &str = "a message out of place";
 
-/// PROTOCOL.md has the same table, under "Game messages". A state outlasts a connection.
+/// Where the series stands. A phase outlasts a connection. The first four are the table under
+/// "Game messages" in PROTOCOL.md, and extensions add the rest.
 #[derive(Debug, Clone)]
-enum State {
-    /// There is no game yet. It keeps the series in our file, if that one is over.
-    Waiting(Option<Box<SavedGame>>),
+enum Phase {
+    /// No hello has arrived yet. `finished` is the series in our file, if that one is over.
+    Waiting {
+        finished: Option<Box<SavedGame>>,
+    },
+    Playing,
+    /// We have quit out of turn. The peer's move may have crossed that, so we still read it.
+    Leaving(Leaving),
+    /// The link closes, and has `patience` to do so.
+    Over {
+        patience: Duration,
+    },
+    /// We stopped before any game began. `settled` is the finished series in our file, if the peer
+    /// has shown that it needs no more of it.
+    NeverBegun {
+        settled: Option<Box<SavedGame>>,
+    },
     /// `player` holds a saved game, which goes on when a peer has agreed to it.
     Restored,
-    Playing,
+    /// The last game is over, and the players may agree on one more.
     Rematch(RematchWait),
-    Over,
+    /// We ended the last game, and the peer has not acknowledged that. The link stays open, so that
+    /// a peer which was restarted can be told.
+    Confirming {
+        until: Time,
+    },
 }
 
 #[derive(Debug, Clone)]
 pub(super) struct PeerSession {
-    state: State,
+    phase: Phase,
+    /// The board and the score.
     pub player: PlayerState,
+    /// The exchange of hellos on the present connection.
+    pub greeting: Greeting,
     /// Emptied into the link after every input, as far as the link has room.
     pub outgoing: VecDeque<Message>,
     /// The time of the input that is being handled.
     pub now: Time,
     settings: Settings,
     pub listens: bool,
-    pub greeting: Greeting,
-    pub unconfirmed: Unconfirmed,
-    clock: GameClock,
-    chat: Chat,
-    /// Of our series. While we have none, it is our half of a new one.
-    identity: Option<u64>,
-    // These four wait for the side that has the turn.
+    /// Set while our resignation waits for the side with the turn: when we give up on an answer.
+    resigning_until: Option<Time>,
+
+    // The remaining fields belong to extensions.
     draw: DrawOffers,
     takeback: TakebackRequests,
-    resigning_until: Option<Time>,
-    leaving: Option<Leaving>,
+    clock: GameClock,
+    chat: Chat,
+    pub unconfirmed: Unconfirmed,
+    /// The identity of our series. While we have no series, it is our half of a new one.
+    identity: Option<u64>,
+    /// The point at which this run rejoined a game that the peer had kept going.
+    rejoined_at: Option<Progress>,
 }
 
 impl PeerSession {
@@ -89,192 +105,152 @@ impl PeerSession {
     ) -> Self {
         let kind = settings.game.unwrap_or(Kind::TicTacToe);
         Self {
-            state: State::Waiting(None),
+            phase: Phase::Waiting { finished: None },
             player: PlayerState::new(kind, settings.games, String::new()),
+            greeting: Greeting::new(timeout),
             outgoing: VecDeque::new(),
             now,
             listens,
-            greeting: Greeting::new(timeout),
-            unconfirmed: Unconfirmed::default(),
-            clock: GameClock::new(settings.player == Player::Server),
-            chat: Chat::default(),
-            identity: Some(random).filter(|_| settings.features != Features::NONE),
+            resigning_until: None,
             draw: DrawOffers::default(),
             takeback: TakebackRequests::default(),
-            resigning_until: None,
-            leaving: None,
+            clock: GameClock::new(settings.player == Player::Server),
+            chat: Chat::default(),
+            unconfirmed: Unconfirmed::default(),
+            identity: (settings.features != Features::NONE).then_some(random),
+            rejoined_at: None,
             settings,
         }
     }
 
-    fn has_played(&self) -> bool {
-        !matches!(self.state, State::Waiting(_) | State::Restored)
-    }
-
-    fn progress(&self) -> Progress {
-        Progress::of(&self.player)
-    }
-
     /// Takes what our player asks for.
     pub fn command(&mut self, command: Command) {
-        // A move that comes too late is not played.
-        self.move_on();
+        // The clock may have run out since the last input, and a move is then too late.
+        self.advance();
         match command {
             Command::Quit => self.quit(""),
-            _ if self.leaving.is_some() => {}
+            _ if self.leaving().is_some() => {}
             Command::Move(text) => self.play(&text),
             Command::Resign => self.resign(),
-            Command::Chat(text) => self.say(&text).unwrap_or_else(|e| self.player.reject("say", e)),
-            Command::Special(it) => {
-                self.special(it).unwrap_or_else(|e| self.player.reject(it.word(), e))
-            }
-            Command::Typing => self.on_typing(),
-            Command::Verbatim(_) => {}
+            other => self.extension_command(other),
         }
-        self.move_on();
-    }
-
-    fn is_over(&self) -> bool {
-        self.player.exit.is_some() && !matches!(self.state, State::Rematch(_))
+        self.advance();
     }
 
     /// Takes the peer's next message.
     pub fn on_message(&mut self, bytes: &[u8]) {
-        if bytes.starts_with(PIPE_GREETING) && !self.greeting.is_complete() {
-            return self.turn_away_a_pipe();
-        }
         let feature = bytes.first().and_then(|&kind| feature_of(kind));
         if feature.is_some_and(|feature| !self.greeting.has(feature)) {
-            return log::debug!("ignored a message of a feature that was not agreed");
+            log::debug!("ignored a message of a feature that was not agreed");
+            return;
         }
+        let is_greeted = self.greeting.is_complete();
         match Message::decode(bytes).map_err(|_| "a message that is cut short".to_string()) {
+            _ if !is_greeted && bytes.starts_with(PIPE_GREETING) => self.turn_away_a_pipe(),
             Ok(Message::Unknown(kind)) => log::debug!("ignored a message of type {kind}"),
-            message if !self.greeting.is_complete() => self.on_greeting_message(message),
+            message if !is_greeted => self.on_greeting_message(message),
             message => {
-                message.and_then(|it| self.apply(it)).unwrap_or_else(|what| self.complain(&what));
+                if let Err(breach) = message.and_then(|message| self.apply(message)) {
+                    self.complain(&breach);
+                }
             }
         }
-        self.move_on();
+        self.advance();
     }
 
-    /// The error says how the peer broke the protocol.
+    /// Handles a message that follows the hello. The error says how the peer broke the protocol.
     fn apply(&mut self, message: Message) -> Result<(), String> {
-        let (current, is_over) = (self.player.series.played(), self.is_over());
-        let is_computer = self.settings.player != Player::Person;
-        let player = &mut self.player;
-        match (message, &mut self.state) {
-            (Message::Quit { complaint, text }, _) => self.on_quit(complaint, &text),
-            _ if is_over => {}
-            (Message::Adjourn, _) => self.on_adjourn(),
-            (Message::Chat { continues, text }, _) => {
-                self.chat.receive(continues, &text, player);
-                self.prolong_rematch_wait();
+        let is_playing = self.player.is_playing();
+        let is_for_a_finished_game =
+            message.request_in().is_some_and(|game| game < self.player.series.played());
+        match message {
+            Message::Move { number, text } if is_playing => self.on_move(number, &text),
+            Message::Quit { complaint, text } => {
+                self.on_quit(complaint, &text);
+                Ok(())
             }
-            (Message::Rematch, State::Rematch(wait)) => {
-                self.outgoing.extend(wait.on_offer(self.now, is_computer, player));
-            }
-            (Message::Rematch, _) => {}
-            (Message::Decline { game }, _) if game == current => self.draw.on_decline(player),
-            // It crossed the end of its game.
-            (message, _) if message.request_in().is_some_and(|game| game < current) => {}
-            _ if !player.is_playing() => return Err("a message out of place".into()),
-            (Message::TimeLeft(left), _) => self.clock.on_time_left(left, player),
-            (Message::Draw(at), _) if at.games == current => {
-                let declines = is_computer && self.leaving.is_none();
-                self.outgoing.extend(self.draw.on_offer(at, declines, player));
-            }
-            (Message::Takeback { at, kept }, _) => {
-                let accepts = is_computer && self.leaving.is_none();
-                self.outgoing.extend(self.takeback.on_request(at, kept, accepts, player));
-            }
-            (Message::PlayOn(at), _) if at == Progress::of(player) => {
-                self.takeback.end(false, player)
-            }
-            (Message::PlayOn(_), _) => {}
-            (Message::Undo { kept }, _) => self.on_undo(kept)?,
-            (Message::Move { number, text }, _) => self.on_move(number, &text)?,
-            (Message::Resign { game, moves }, _) => self.on_resign(game, moves)?,
-            (ending, _) => self.on_ending(&ending)?,
-        }
-        Ok(())
-    }
-
-    /// A packet has come from the peer, which has all that we sent.
-    pub fn on_peer_heard(&mut self) {
-        if self.greeting.is_complete() {
-            self.clock.on_peer_heard(self.now, &self.player);
+            _ if self.is_over() || is_for_a_finished_game => Ok(()),
+            Message::Resign { game, moves } if is_playing => self.on_resign(game, moves),
+            Message::Accept { .. } if is_playing => self.on_ending(&message),
+            other => self.on_extension_message(other),
         }
     }
 
-    pub fn handle_timeout(&mut self) {
-        let [greeting, resigning, rematch, _] =
-            self.deadlines().map(|deadline| deadline.is_some_and(|at| self.now >= at));
-        if greeting {
-            self.give_up_on_greeting();
-        } else if resigning {
-            self.leaving = Some(Leaving::ResignationUnanswered);
-        } else if rematch {
-            self.stop_waiting_for_rematch(false);
-        }
-        self.move_on();
-    }
-
-    pub fn poll_timeout(&self) -> Option<Time> {
-        earliest(self.deadlines())
-    }
-
-    fn deadlines(&self) -> [Option<Time>; 4] {
-        let waits_for_peer = self.leaving.is_none() && self.player.exit.is_none();
-        [
-            self.greeting.ends_at.filter(|_| waits_for_peer),
-            self.resigning_until.filter(|_| waits_for_peer && self.has_played()),
-            if let State::Rematch(wait) = &self.state { Some(wait.until) } else { None },
-            self.clock.runs_out_at(&self.player),
-        ]
-    }
-
-    /// Draws the consequences of any change: what waited for our turn takes effect, and the next
-    /// game begins.
-    fn move_on(&mut self) {
+    /// Draws the consequences of any change: what waited for our turn takes effect, the next game
+    /// begins, or the series ends.
+    fn advance(&mut self) {
         loop {
-            match &self.state {
-                State::Playing if self.player.is_playing() => {
+            match &self.phase {
+                Phase::Playing | Phase::Leaving(_) if self.player.is_playing() => {
                     if !(self.player.is_our_turn() && self.decide()) {
-                        break;
+                        return;
                     }
                 }
-                State::Playing if self.player.exit.is_none() => self.begin_next_game(),
-                State::Playing => self.end_series(),
-                State::Rematch(wait) if wait.is_agreed() => {
+                Phase::Playing | Phase::Leaving(_) if self.player.exit.is_none() => {
+                    self.begin_next_game();
+                }
+                Phase::Playing | Phase::Leaving(_) => self.end_series(),
+                Phase::Waiting { .. } | Phase::Restored if self.player.exit.is_some() => {
+                    self.phase = Phase::NeverBegun { settled: None };
+                }
+                Phase::Rematch(wait) if wait.is_agreed() => {
                     self.player.add_game();
                     self.begin_next_game();
                 }
-                State::Waiting(_) | State::Restored | State::Rematch(_) | State::Over => break,
+                _ => return,
             }
         }
-        debug_assert_eq!(matches!(self.state, State::Playing), self.player.is_playing());
     }
 
-    fn end_series(&mut self) {
-        self.clock.stop(self.now);
-        self.state = State::Over;
-        let is_decided = self.player.exit == Some(Exit::Result) && self.player.series.is_over();
-        match self.greeting.features().filter(|_| is_decided && self.leaving.is_none()) {
-            Some(both) if both.has(Features::REMATCH) => {
-                self.state = State::Rematch(RematchWait::new(self.now, &mut self.player));
+    pub fn poll_timeout(&self) -> Option<Time> {
+        let phase_ends_at = match &self.phase {
+            Phase::Rematch(RematchWait { until, .. }) | Phase::Confirming { until } => Some(*until),
+            Phase::Playing => self.resigning_until,
+            _ => None,
+        };
+        earliest([phase_ends_at, self.hello_is_due_at(), self.clock.runs_out_at(&self.player)])
+    }
+
+    pub fn handle_timeout(&mut self) {
+        let now = self.now;
+        let has_passed = |deadline: Option<Time>| deadline.is_some_and(|at| now >= at);
+        match &self.phase {
+            _ if has_passed(self.hello_is_due_at()) => self.give_up_on_greeting(),
+            Phase::Playing if has_passed(self.resigning_until) => {
+                self.phase = Phase::Leaving(Leaving::ResignationUnanswered);
             }
-            Some(Features::NONE) if self.settings.features.has(Features::REMATCH) => {
-                self.player.note(format!("{}.", advice::not_available("A rematch")));
+            Phase::Rematch(wait) if now >= wait.until => self.stop_waiting_for_rematch(false),
+            Phase::Confirming { until } if now >= *until => {
+                self.phase = Phase::Over { patience: Duration::ZERO };
             }
             _ => {}
         }
+        self.advance();
     }
 
-    /// Unless `we_leave`, the time is up or the peer has gone.
-    fn stop_waiting_for_rematch(&mut self, we_leave: bool) {
-        if let State::Rematch(wait) = &self.state {
-            wait.end(we_leave, &mut self.player);
-            self.state = State::Over;
-        }
+    /// Has a game begun in this run?
+    pub fn has_played(&self) -> bool {
+        !matches!(self.phase, Phase::Waiting { .. } | Phase::Restored | Phase::NeverBegun { .. })
+    }
+
+    pub fn is_restored(&self) -> bool {
+        matches!(self.phase, Phase::Restored)
+    }
+
+    /// Do we hold a game that has not ended?
+    fn is_in_game(&self) -> bool {
+        matches!(self.phase, Phase::Playing | Phase::Leaving(_) | Phase::Restored)
+    }
+
+    /// Is it certain that no more games will be played?
+    fn is_over(&self) -> bool {
+        matches!(
+            self.phase,
+            Phase::Over { .. } | Phase::NeverBegun { .. } | Phase::Confirming { .. }
+        )
+    }
+
+    fn progress(&self) -> Progress {
+        Progress::of(&self.player)
     }
 }

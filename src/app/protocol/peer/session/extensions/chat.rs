@@ -11,7 +11,7 @@ const MAX_PIECE_BYTES: usize = MAX_BYTES - 2;
 /// Chat is refused while this many messages wait for room in the link.
 const MAX_WAITING: usize = 1024;
 
-pub(super) fn say(
+pub fn say(
     line: &str,
     player: &mut PlayerState,
     outgoing: &mut VecDeque<Message>,
@@ -31,7 +31,7 @@ pub(super) fn say(
 }
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Chat {
+pub struct Chat {
     /// The start of the peer's line.
     partial: String,
     /// The peer has not acknowledged our latest line.

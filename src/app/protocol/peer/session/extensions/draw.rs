@@ -8,7 +8,7 @@ use crate::app::session::{OfferKind::Draw, PlayerState};
 
 /// Who wants a draw.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum DrawOffers {
+pub enum DrawOffers {
     #[default]
     Nobody,
     We,

@@ -1,19 +1,24 @@
 //! Clocks between peers. Each side times itself, from the arrival of the other's move to its own,
 //! so nobody is charged for the network. Our figure for the peer is an estimate until it moves.
+//!
+//! A player may be away when a game begins or goes on, so a clock waits for its side's first move.
 
 use std::time::Duration;
 
 use crate::Time;
+use crate::app::protocol::peer::hello::{Hello, Priority};
 use crate::app::protocol::peer::message::Message;
 use crate::app::session::{Clock, ClockReading, GameEvent, PlayerState, TimeControl};
 use crate::game::Side;
 
 /// In a game with no clock, every method does nothing.
 #[derive(Debug, Clone)]
-pub(super) struct GameClock {
+pub struct GameClock {
     timing: Option<Box<Timing>>,
     /// Our own time never runs.
     is_exempt: bool,
+    /// For each side: has it moved since the game began, and since it was last restarted?
+    has_moved: [bool; 2],
 }
 
 #[derive(Debug, Clone)]
@@ -28,14 +33,38 @@ struct Timing {
 
 impl GameClock {
     pub fn new(is_exempt: bool) -> Self {
-        Self { timing: None, is_exempt }
+        Self { timing: None, is_exempt, has_moved: [false; 2] }
+    }
+
+    /// Sets the clock for the next game of the series.
+    pub fn reset(&mut self, us: Side) {
+        self.set(self.control().map(|control| (control, [control.time; 2])), us);
+        self.has_moved = [false; 2];
+    }
+
+    /// Works out from the peer's `hello` whether its clock runs.
+    pub fn on_resume(&mut self, hello: &Hello, we_were_restarted: bool, us: Side) {
+        if hello.priority() != Priority::Survivor {
+            self.wait_for_move(us.other());
+        } else if let Some(them) = hello.side.filter(|_| we_were_restarted) {
+            self.has_moved[them as usize] = hello.moves > them as u16;
+        }
+    }
+
+    pub fn wait_for_move(&mut self, side: Side) {
+        self.has_moved[side as usize] = false;
+    }
+
+    /// Call it before the move goes on the board.
+    pub fn on_move(&mut self, now: Time, by: Side, player: &mut PlayerState) {
+        self.has_moved[by as usize] = true;
+        self.run_for(now, Some(by.other()), player);
     }
 
     /// Stops the clock, and gives it this reading.
     pub fn set(&mut self, reading: Option<ClockReading>, us: Side) {
         self.timing = reading.map(|(control, left)| {
-            let mut clock = Clock::new(control.time);
-            Side::BOTH.into_iter().for_each(|side| clock.set(side, left[side as usize]));
+            let clock = Clock::showing((control, left));
             let theirs = left[us.other() as usize];
             Box::new(Timing { control, clock, theirs, seen_thinking: None })
         });
@@ -50,9 +79,12 @@ impl GameClock {
     pub fn reading(&self, now: Time, us: Side) -> Option<ClockReading> {
         let timing = self.timing.as_ref()?;
         let thought = timing.seen_thinking.map_or(Duration::ZERO, |(from, to)| to - from);
-        let left = Side::BOTH.map(|side| match side == us {
-            true => timing.clock.left(now, side),
-            false => timing.theirs.saturating_sub(thought),
+        let left = Side::BOTH.map(|side| {
+            if side == us {
+                timing.clock.left(now, side)
+            } else {
+                timing.theirs.saturating_sub(thought)
+            }
         });
         Some((timing.control, left))
     }
@@ -73,7 +105,10 @@ impl GameClock {
     /// `None` stops both clocks. The player is told.
     pub fn run_for(&mut self, now: Time, side: Option<Side>, player: &mut PlayerState) {
         let Some(timing) = &mut self.timing else { return };
-        timing.clock.run_for(now, side.filter(|&side| !self.is_exempt || side != player.side));
+        let is_timed = |&side: &Side| {
+            self.has_moved[side as usize] && !(self.is_exempt && side == player.side)
+        };
+        timing.clock.run_for(now, side.filter(is_timed));
         timing.seen_thinking = None;
         player.events.push_back(GameEvent::Clock(timing.clock));
     }
@@ -100,7 +135,9 @@ impl GameClock {
     }
 
     pub fn on_peer_heard(&mut self, now: Time, player: &PlayerState) {
-        let is_thinking = player.is_playing() && !player.is_our_turn();
+        let is_thinking = player.is_playing()
+            && !player.is_our_turn()
+            && self.has_moved[player.side.other() as usize];
         if let Some(timing) = self.timing.as_mut().filter(|_| is_thinking) {
             timing.seen_thinking.get_or_insert((now, now)).1 = now;
         }

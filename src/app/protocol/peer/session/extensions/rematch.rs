@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use super::{PeerSession, Phase};
 use crate::Time;
-use crate::app::protocol::peer::advice;
 use crate::app::protocol::peer::message::Message;
+use crate::app::protocol::peer::{Features, advice};
 use crate::app::session::OfferState::{Accepted, Declined, Made};
 use crate::app::session::{GameEvent, OfferKind::Rematch, PlayerState};
 
@@ -22,7 +23,7 @@ enum WantedBy {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct RematchWait {
+pub struct RematchWait {
     pub until: Time,
     wanted_by: WantedBy,
 }
@@ -39,7 +40,7 @@ impl RematchWait {
         player.events.push_back(GameEvent::RematchOpen { until: self.until });
     }
 
-    /// Somebody is chatting. Tells whether the wait had run long enough to be worth renewing.
+    /// Starts the wait again. Returns false if it had only just started, and is left as it is.
     pub fn prolong(&mut self, now: Time, player: &mut PlayerState) -> bool {
         let is_due = self.until + RENEWAL_GAP <= now + WAIT;
         if is_due {
@@ -87,6 +88,25 @@ impl RematchWait {
     pub fn end(&self, we_leave: bool, player: &mut PlayerState) {
         if self.wanted_by == if we_leave { WantedBy::Them } else { WantedBy::Us } {
             player.report_offer(we_leave, Rematch, Declined);
+        }
+    }
+}
+
+impl PeerSession {
+    /// Begins the wait, if the series was played out and both players stay for a rematch.
+    pub fn open_rematch(&mut self) -> Option<RematchWait> {
+        let both = self.greeting.features().filter(|_| self.player.series.is_over())?;
+        if both == Features::NONE && self.settings.features.has(Features::REMATCH) {
+            self.player.note(format!("{}.", advice::not_available("A rematch")));
+        }
+        both.has(Features::REMATCH).then(|| RematchWait::new(self.now, &mut self.player))
+    }
+
+    /// Unless `we_leave`, the time is up or the peer has gone.
+    pub fn stop_waiting_for_rematch(&mut self, we_leave: bool) {
+        if let Phase::Rematch(wait) = &self.phase {
+            wait.end(we_leave, &mut self.player);
+            self.phase = self.phase_after_a_result();
         }
     }
 }

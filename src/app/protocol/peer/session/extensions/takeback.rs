@@ -2,16 +2,18 @@
 //!
 //! A request is about one position. Any move ends it, and one for another position is ignored.
 
+use super::PeerSession;
 use crate::app::protocol::peer::advice;
 use crate::app::protocol::peer::hello::Progress;
 use crate::app::protocol::peer::message::Message;
 use crate::app::session::OfferKind::Takeback;
 use crate::app::session::OfferState::{Accepted, Declined, Made};
 use crate::app::session::PlayerState;
+use crate::game::Side;
 
 /// Who wants a takeback, and how many moves would be kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum TakebackRequests {
+pub enum TakebackRequests {
     #[default]
     Nobody,
     We(u16),
@@ -104,5 +106,25 @@ impl TakebackRequests {
     /// On a new connection, the peer says again what it wants.
     pub fn forget_theirs(&mut self) {
         *self = self.ours().map_or(Self::Nobody, Self::We);
+    }
+}
+
+impl PeerSession {
+    /// The peer may take moves back only with the turn, and only those that we agreed to.
+    pub fn on_undo(&mut self, kept: u16) -> Result<(), String> {
+        let is_agreed = self.takeback.ours().is_some_and(|ours| ours <= kept);
+        if !is_agreed || kept >= self.progress().moves || self.player.is_our_turn() {
+            return Err("a takeback that was not agreed".into());
+        }
+        self.undo(self.player.side.other(), kept);
+        Ok(())
+    }
+
+    pub fn undo(&mut self, by: Side, kept: u16) {
+        self.draw.on_move(by == self.player.side, &mut self.player);
+        self.takeback.on_undo(&mut self.player);
+        self.player.take_back(kept.into());
+        self.clock.run_for(self.now, Some(self.player.game.turn()), &mut self.player);
+        self.announce_turn();
     }
 }

@@ -1,32 +1,33 @@
 //! What two hellos settle besides the position: the game, the sides, the length and the clock.
 
-use super::PeerSession;
+use super::{PeerSession, Phase};
 use crate::app::protocol::peer::hello::Hello;
 use crate::app::protocol::peer::{Features, Player, advice};
 use crate::app::session::{Series, TimeControl};
 use crate::game::{Kind, Side};
 
-/// `ours` is the game that our hello names. `None` means that the two sides want different games.
-pub(super) fn agree_on_kind(
-    ours: Option<Kind>,
-    takes_any: bool,
-    reads_wishes: bool,
-    hello: &Hello,
-) -> Option<Kind> {
-    let both_read_wishes = reads_wishes && hello.options.features.has(Features::WISHES);
-    match (ours, Kind::named(&hello.game)) {
-        _ if hello.game.is_empty() => Some(ours.unwrap_or(Kind::TicTacToe)),
-        (None, theirs) => theirs,
-        (ours, theirs) if ours == theirs => ours,
-        (_, theirs) if both_read_wishes && takes_any && !hello.options.takes_any_game => theirs,
-        _ if both_read_wishes && !takes_any && hello.options.takes_any_game => ours,
-        _ => None,
-    }
-}
-
 impl PeerSession {
+    pub fn takes_any_game(&self) -> bool {
+        self.settings.takes_any_game && matches!(self.phase, Phase::Waiting { .. })
+    }
+
+    /// `None` means that the two sides want different games.
+    pub fn agree_on_kind(&self, hello: &Hello) -> Option<Kind> {
+        let shared = self.settings.features.shared_with(hello.options.features);
+        let we_give_way = shared.has(Features::WISHES) && self.takes_any_game();
+        let they_give_way = shared.has(Features::WISHES) && hello.options.takes_any_game;
+        match (self.kind(), Kind::named(&hello.game)) {
+            (ours, _) if hello.game.is_empty() => Some(ours.unwrap_or(Kind::TicTacToe)),
+            (None, theirs) => theirs,
+            (ours, theirs) if ours == theirs => ours,
+            (_, theirs) if we_give_way && !they_give_way => theirs,
+            (ours, _) if they_give_way && !we_give_way => ours,
+            _ => None,
+        }
+    }
+
     /// Our side in a first game. The addresses decide, unless the wishes do.
-    pub(super) fn agree_on_side(&mut self, hello: &Hello, kind: Kind) -> Side {
+    pub fn agree_on_side(&mut self, hello: &Hello, kind: Kind) -> Side {
         let by_address = if self.greeting.we_are_first { Side::First } else { Side::Second };
         let wishes_count = self.greeting.has(Features::WISHES);
         let side = match (self.settings.side, hello.options.wished_side) {
@@ -41,7 +42,7 @@ impl PeerSession {
         side
     }
 
-    pub(super) fn agree_on_length(&mut self, hello: &Hello) {
+    pub fn agree_on_length(&mut self, hello: &Hello) {
         let (ours, theirs) = (self.player.series.length, hello.series.length);
         let keeps_length = self.greeting.has(Features::RESUME);
         let length = match (self.is_in_game(), hello.side.is_some()) {
@@ -56,7 +57,7 @@ impl PeerSession {
     }
 
     /// For a side that had no game. The shorter clock counts, unless the peer's is running.
-    pub(super) fn agree_on_clock(&mut self, hello: &Hello, our_side: Side) {
+    pub fn agree_on_clock(&mut self, hello: &Hello, our_side: Side) {
         let (ours, theirs) = (self.settings.clock, hello.options.clock);
         let wishes = match [ours, theirs.map(|(control, _)| control)] {
             // A server's time limit is a clock only for a caller that asks for one.
@@ -84,15 +85,15 @@ impl PeerSession {
     }
 
     /// For a side that has the game. Our own time is never more than the peer has seen it to be.
-    pub(super) fn keep_clock(&mut self, hello: &Hello) {
-        let (us, at) = (self.player.side, self.progress());
+    pub fn keep_clock(&mut self, hello: &Hello) {
+        let us = self.player.side;
         let mut clock = self.clock.reading(self.now, us);
         let theirs = hello.options.clock.filter(|_| hello.side.is_some());
         if !self.greeting.has(Features::CLOCK) || (hello.side.is_some() && theirs.is_none()) {
             clock = None;
         }
         if let Some(((_, left), (_, their_reading))) = clock.as_mut().zip(theirs)
-            && hello.progress() == at
+            && hello.progress() == self.progress()
         {
             *left = [0, 1].map(|index| left[index].min(their_reading[index]));
         }
@@ -107,9 +108,10 @@ impl PeerSession {
     }
 
     fn tell_of_kept_clock(&mut self, control: Option<TimeControl>) {
-        self.player.note(match self.greeting.has(Features::CLOCK) {
-            true => advice::kept_clock(control),
-            false => format!("{}. The game has none.", advice::not_available("A clock")),
+        self.player.note(if self.greeting.has(Features::CLOCK) {
+            advice::kept_clock(control)
+        } else {
+            format!("{}. The game has none.", advice::not_available("A clock"))
         });
     }
 }

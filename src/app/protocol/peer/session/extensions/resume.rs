@@ -1,88 +1,124 @@
-//! From two greetings to one game: a new one, the peer's, or ours. And the same through a file.
+//! A game that goes on over a new connection: telling ours, taking the peer's, and catching up.
+//! Also the way into a saved game and out of it.
 
-use super::greeting::{Mismatch, Stage};
-use super::{DrawOffers, PeerSession, State, TakebackRequests};
+use super::admission::Mismatch;
+use super::draw::DrawOffers;
+use super::takeback::TakebackRequests;
+use super::{PeerSession, Phase};
 use crate::app::protocol::peer::hello::{Hello, Priority, Progress};
+use crate::app::protocol::peer::message::{MAX_BYTES, Message};
 use crate::app::protocol::peer::{SavedGame, Sheet};
-use crate::app::session::{MAX_NAME_CHARS, Series};
+use crate::app::session::Series;
 use crate::game::{Game, Side};
 use crate::link::PATIENCE;
-use crate::util::text::{escape, shorten};
+use crate::util::text::quote_bytes;
+
+/// The longest move, `c7:b8q`, takes seven bytes with its length.
+const MOVES_PER_MESSAGE: usize = (MAX_BYTES - 1) / 7;
 
 impl PeerSession {
-    /// Nothing changes unless the two sides match, so a wrong newcomer spoils no game.
-    pub(super) fn join(&mut self, hello: &Hello, game: &Game) -> Result<(), Mismatch> {
-        match hello.side {
-            None if self.greeting.needs_identity || self.is_somebody_else(hello) => {
-                return Err(Mismatch::SomebodyElse);
+    /// If we hold a game, puts it into `hello`. Returns the messages that follow: the history, and
+    /// our open requests. An ending that is unconfirmed is left out, and is sent as if it were new.
+    pub fn tell_our_game(&self, hello: &mut Hello) -> Vec<Message> {
+        let at = match self.unconfirmed_ending() {
+            Some(ending) if self.is_confirming() => {
+                hello.series = self.unconfirmed.score_before;
+                ending.at
             }
-            None => {}
-            Some(_) if game.outcome().is_some() => {
-                return Err(Mismatch::Breach("a history of a game that is over".into()));
-            }
-            Some(_) if self.is_in_game() && !self.is_our_game(hello, game) => {
-                return Err(Mismatch::OtherHistory);
-            }
-            Some(_) if self.is_old_copy(hello, game) => return Err(Mismatch::OldCopy),
-            Some(_) => {}
+            _ if self.is_in_game() => self.progress(),
+            _ => return Vec::new(),
+        };
+        hello.side = Some(self.player.side);
+        hello.moves = at.moves;
+        hello.options.takebacks = at.takebacks;
+        hello.options.unconfirmed = self.unconfirmed.to_tell(at);
+        hello.options.clock = self.clock.reading(self.now, self.player.side);
+        hello.options.wished_side = None;
+
+        let history = self.player.game.moves()[..at.moves.into()].chunks(MOVES_PER_MESSAGE);
+        let mut messages = Vec::from_iter(history.map(|moves| Message::History(moves.to_vec())));
+        if self.resigning_until.is_some() {
+            messages.push(self.resignation());
         }
-        let both = self.settings.features.shared_with(hello.options.features);
-        self.greeting.stage = Stage::Complete(both);
-        let earlier_address = std::mem::replace(&mut self.player.peer, self.greeting.peer.clone());
-        let known_name = self.player.peer_name.take().filter(|_| self.is_in_game());
-        self.player.peer_name = name_in(hello).or(known_name);
+        messages.extend(self.draw.message(&self.player));
+        messages.extend(self.takeback.message(&self.player));
+        messages
+    }
+
+    /// More `moves` of the peer's game have arrived.
+    pub fn on_history(
+        &mut self,
+        hello: Box<Hello>,
+        mut game: Game,
+        moves: &[String],
+    ) -> Result<(), Mismatch> {
+        for text in moves {
+            let played = if game.moves().len() < hello.moves.into() {
+                game.play(text).map_err(|why| why.to_string())
+            } else {
+                Err("there are more moves than it announced".into())
+            };
+            if let Err(why) = played {
+                let text = quote_bytes(text.as_bytes());
+                return Err(Mismatch::Breach(format!(
+                    "a history with the illegal move {text}: {why}"
+                )));
+            }
+        }
+        self.on_hello(hello, game)
+    }
+
+    /// Goes on with the game that one side or both hold. The two have been found to match.
+    pub fn resume(&mut self, hello: &Hello, game: &Game) -> Result<(), Mismatch> {
+        let earlier_address = self.player.peer.clone();
+        let we_were_restarted = !self.has_played();
+        let may_be_behind = self.is_restored() && self.is_same_series(hello);
+        self.complete_greeting(hello);
         self.agree_on_length(hello);
-        let may_be_behind = matches!(self.state, State::Restored) && self.is_same_series(hello);
         self.agree_on_identity(hello);
-        match (&self.state, hello.side) {
-            (State::Playing, side) => {
-                self.keep_clock(hello);
-                self.clock.run_for(self.now, Some(self.player.game.turn()), &mut self.player);
-                if side.is_none() {
-                    self.player.note(return_note(&earlier_address, &self.player.peer));
-                }
+        self.clock.on_resume(hello, we_were_restarted, self.player.side);
+        match (&self.phase, hello.side) {
+            (Phase::Restored, _) if may_be_behind && self.has_missed_more_than_a_message(hello) => {
             }
-            (State::Restored, _) if may_be_behind && self.has_missed_more_than_a_message(hello) => {
-            }
-            (State::Restored, side) => {
-                if side.is_none() && !self.settings.is_solo {
+            (Phase::Restored, their_side) => {
+                if their_side.is_none() && !self.settings.is_solo {
                     self.player.note("The peer has no copy of this game, so it is told ours.");
                 }
                 self.keep_clock(hello);
                 self.enter(self.player.game.clone(), self.player.side);
             }
-            (_, Some(their_side)) => self.take_their_game(hello, game, their_side.other()),
-            (_, None) => {
-                let side = self.agree_on_side(hello, game.kind());
-                self.agree_on_clock(hello, side);
-                self.enter(Game::new(game.kind()), side);
+            (Phase::Waiting { .. }, Some(their_side)) => {
+                self.take_their_game(hello, game, their_side.other())
+            }
+            (_, their_side) => {
+                self.keep_clock(hello);
+                self.clock.run_for(self.now, Some(self.player.game.turn()), &mut self.player);
+                if their_side.is_none() {
+                    self.player.note(return_note(&earlier_address, &self.player.peer));
+                }
             }
         }
         let caught_up = self.catch_up(hello, game);
+        let is_behind =
+            may_be_behind && self.progress() < hello.progress() && self.player.exit.is_none();
         match hello.side {
-            Some(side)
-                if may_be_behind
-                    && self.progress() < hello.progress()
-                    && self.player.exit.is_none() =>
-            {
+            Some(their_side) if is_behind => {
                 self.forget_stale_requests(hello.progress());
-                self.take_their_game(hello, game, side.other());
+                self.take_their_game(hello, game, their_side.other());
             }
             _ => caught_up.map_err(Mismatch::Breach)?,
         }
-        self.greeting.ends_at = None;
+        if hello.priority() != Priority::Survivor {
+            // A move that we caught up with was made before the peer's restart.
+            self.clock.wait_for_move(self.player.side.other());
+        } else if we_were_restarted {
+            self.rejoined_at = Some(self.progress());
+        }
         Ok(())
     }
 
-    /// A caller with no game is told the one in our file, unless its name shows that it is not ours.
-    fn is_somebody_else(&self, hello: &Hello) -> bool {
-        let names = self.player.peer_name.as_ref().zip(name_in(hello));
-        matches!(self.state, State::Restored)
-            && names.is_some_and(|(saved, given)| saved.to_lowercase() != given.to_lowercase())
-    }
-
     /// A new series has both halves. One with a peer that knows no identities has none.
-    fn agree_on_identity(&mut self, hello: &Hello) {
+    pub fn agree_on_identity(&mut self, hello: &Hello) {
         let both = self.identity.zip(hello.options.identity);
         self.identity = match (self.is_in_game(), hello.side) {
             (true, _) => both.map(|(ours, _)| ours),
@@ -96,21 +132,20 @@ impl PeerSession {
     }
 
     /// Two sides that both kept the game differ by what was in flight, or by what a file lacks.
-    fn is_our_game(&self, hello: &Hello, game: &Game) -> bool {
-        let (ours, theirs, side) = (self.progress(), hello.progress(), self.player.side);
+    pub fn is_our_game(&self, hello: &Hello, game: &Game) -> bool {
+        let (ours, theirs) = (self.progress(), hello.progress());
+        let side = self.player.side;
         let have_swapped = ours.games % 2 != theirs.games % 2;
         if self.identity != hello.options.identity
             || hello.side != Some(if have_swapped { side } else { side.other() })
-            || (self.greeting.needs_identity && self.identity.is_none())
         {
             return false;
         }
         // A side that was never stopped knows all that it did.
-        let is_behind_by_its_file = self.identity.is_some()
-            && match ours < theirs {
-                true => self.priority() != Priority::Survivor,
-                false => hello.priority() != Priority::Survivor,
-            };
+        let priority_of_the_earlier =
+            if ours < theirs { self.priority() } else { hello.priority() };
+        let is_behind_by_its_file =
+            self.identity.is_some() && priority_of_the_earlier != Priority::Survivor;
         if !ours.differs_only_in_moves(theirs) {
             return is_behind_by_its_file
                 || hello
@@ -145,22 +180,20 @@ impl PeerSession {
     }
 
     /// The series in our file, if that is over and the peer is still in it.
-    fn finished_series(&self, hello: &Hello, game: &Game) -> Option<&SavedGame> {
-        let State::Waiting(Some(saved)) = &self.state else { return None };
+    pub fn finished_series(&self, hello: &Hello, game: &Game) -> Option<&SavedGame> {
+        let Phase::Waiting { finished: Some(saved) } = &self.phase else { return None };
         let is_last_game = hello.series.current() == saved.series.played();
-        let is_same = match is_last_game && hello.options.takebacks == saved.takebacks {
-            true => {
-                hello.side == Some(saved.side.other())
-                    && saved.game.moves().starts_with(game.moves())
-            }
+        let is_same = if is_last_game && hello.options.takebacks == saved.takebacks {
+            hello.side == Some(saved.side.other()) && saved.game.moves().starts_with(game.moves())
+        } else {
             // The file does not hold that position, so only an identity can tell.
-            false => saved.identity.is_some(),
+            saved.identity.is_some()
         };
         (is_same && saved.identity == hello.options.identity).then_some(saved)
     }
 
     /// Has the peer come from a file with a game that our own file shows to be over?
-    fn is_old_copy(&self, hello: &Hello, game: &Game) -> bool {
+    pub fn is_old_copy(&self, hello: &Hello, game: &Game) -> bool {
         self.finished_series(hello, game).is_some_and(|saved| {
             hello.priority() != Priority::Survivor
                 && (hello.moves > 0 || saved.identity.is_some())
@@ -195,13 +228,12 @@ impl PeerSession {
     }
 
     fn enter(&mut self, game: Game, side: Side) {
-        self.begin(game, side);
         // A saved resignation has waited for a peer, and only now for an answer.
         self.resigning_until = self.resigning_until.map(|_| self.now + PATIENCE);
         if !self.unconfirmed.to_repeat.is_empty() {
             self.player.note("This game had ended, but the peer never heard how.");
         }
-        self.announce_turn();
+        self.begin(game, side);
     }
 
     /// Plays what the peer did while we could not hear it.
@@ -211,7 +243,7 @@ impl PeerSession {
             let at = self.progress();
             if action.at == at && at < theirs && !at.differs_only_in_moves(theirs) {
                 self.apply(action.message.clone())?;
-                self.move_on();
+                self.advance();
             }
         }
         let at = self.progress();
@@ -231,13 +263,20 @@ impl PeerSession {
     }
 
     pub fn restore(&mut self, saved: SavedGame) {
-        if saved.series.is_over() {
-            return self.state = State::Waiting(Some(Box::new(saved)));
+        if !saved.series.is_over() || self.settings.starts_no_new_series {
+            self.player.peer = saved.opponent();
+            self.player.peer_name = saved.peer_name.clone();
         }
-        self.state = State::Restored;
+        if saved.series.is_over() {
+            let is_known_to_peer = saved.unconfirmed.is_empty();
+            self.phase = Phase::Waiting { finished: Some(Box::new(saved)) };
+            if is_known_to_peer && self.is_telling_the_end() {
+                self.settle_the_end();
+            }
+            return;
+        }
+        self.phase = Phase::Restored;
         self.identity = saved.identity;
-        self.player.peer = saved.opponent();
-        self.player.peer_name = saved.peer_name;
         self.player.game = saved.game;
         self.player.side = saved.side;
         self.player.series = saved.series;
@@ -250,6 +289,9 @@ impl PeerSession {
     }
 
     pub fn snapshot(&self) -> Option<SavedGame> {
+        if let Phase::NeverBegun { settled } = &self.phase {
+            return settled.as_deref().cloned();
+        }
         self.has_played().then(|| SavedGame {
             identity: self.identity,
             game: self.player.game.clone(),
@@ -269,15 +311,12 @@ impl PeerSession {
     }
 }
 
-fn name_in(hello: &Hello) -> Option<String> {
-    (!hello.name.is_empty()).then(|| escape(&shorten(&hello.name, MAX_NAME_CHARS)))
-}
-
 /// From another machine, it may as well be another person who has the secret.
 fn return_note(earlier: &str, now: &str) -> String {
     let [before, after] = [earlier, now].map(|it| it.rsplit_once(':').map(|(ip, _)| ip));
-    match before == after {
-        true => "The peer was restarted. The game goes on.".into(),
-        false => format!("The peer has connected again, from {now}. The game goes on."),
+    if before == after {
+        "The peer was restarted. The game goes on.".into()
+    } else {
+        format!("The peer has connected again, from {now}. The game goes on.")
     }
 }
