@@ -53,6 +53,35 @@ fn a_side_that_was_killed_is_told_each_kind_of_ending_at_once() {
 }
 
 #[test]
+fn a_side_that_was_killed_is_told_of_a_move_that_crossed_its_resignation() {
+    for saves in [true, false] {
+        let mut world = one_move_from_the_end(saves, false, None);
+        world.command(1, Command::Resign);
+        world.kill(1);
+        world.command(0, Command::Move("C3".into()));
+        world.run_for(SECOND);
+        world.resume(1);
+        assert_eq!(world.finish(), [Exit::Result; 2]);
+        assert_eq!(world.hosts[1].ends()[0].verdict, Verdict::Loss);
+        check_results(&world);
+    }
+}
+
+#[test]
+fn a_kill_while_a_known_ending_is_told_again_leaves_the_file_finished() {
+    let mut world = one_move_from_the_end(true, false, Some(1));
+    world.hosts[1].is_muted = true;
+    world.play("A3");
+    world.kill(1);
+    world.hosts[1].is_muted = false;
+    world.restart(1);
+    assert!(world.hosts[1].disk.saved.as_ref().unwrap().series.is_over());
+    world.restart(1);
+    assert_eq!(world.finish(), [Exit::Result; 2]);
+    assert_eq!(world.hosts[1].disk.finished_rounds(), [1]);
+}
+
+#[test]
 fn a_winner_that_missed_only_the_ack_resumes_to_its_result_and_starts_no_game() {
     for at_terminal in [true, false] {
         let mut world = one_move_from_the_end(true, at_terminal, None);

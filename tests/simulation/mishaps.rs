@@ -171,7 +171,7 @@ pub fn strike(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut Luck, mishap: 
 /// it again at once. Either host may be the one that acts. Returns false if the end came otherwise.
 pub fn kill_around_the_end(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut Luck) -> bool {
     let victim = luck.unlucky;
-    let ending =
+    let mut ending =
         [Command::Resign, Command::Special(Special::Draw)].get(rng.random_range(0..5)).cloned();
     let can_end_it = |host: &Host| {
         let state = host.peer().state();
@@ -187,6 +187,11 @@ pub fn kill_around_the_end(world: &mut World, rng: &mut ChaCha8Rng, luck: &mut L
     }
     if ending == Some(Command::Special(Special::Draw)) {
         world.command(1 - actor, Command::Special(Special::Draw));
+    } else if rng.random_bool(0.2) {
+        world.command(1 - actor, Command::Resign);
+        if rng.random_bool(0.5) {
+            ending = world.hosts[actor].peer().state().game.legal_moves().pop().map(Command::Move);
+        }
     }
     let ending =
         ending.or_else(|| last_move(&world.hosts[actor].peer().state().game).map(Command::Move));

@@ -15,6 +15,8 @@ use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 pub use settings::{appearance, is_capable, size};
 pub(super) use system::EditingKeys;
+#[cfg(unix)]
+pub use system::ignores_hang_up;
 pub use system::{JobWatch, die_of};
 
 const PANIC_STATUS: i32 = 101;

@@ -128,7 +128,7 @@ fn wait_for_close(poster: &Poster<JobEvent>) {
 }
 
 /// As under `nohup`. Where the system does not tell, having no terminal is the sign.
-fn ignores_hang_up() -> bool {
+pub fn ignores_hang_up() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     match ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()) {

@@ -45,8 +45,8 @@ pub struct Journal {
     clock: Option<(TimeControl, Clock)>,
     /// The series and the round that `sheet` describes.
     described: Option<(Option<u64>, u32)>,
-    /// So many games of the series are recorded already. They are replayed for a peer that missed
-    /// their end.
+    /// So many games of the series are recorded already. They are replayed if one side missed
+    /// their end, or the acknowledgement of it.
     recorded: u32,
 }
 
@@ -216,7 +216,10 @@ impl Journal {
         if !disk.has_save_file() {
             return false;
         }
-        let latest = match (peer.and_then(Peer::saved_game), &self.saved) {
+        // A finished game that is being replayed must stay finished in the file.
+        let latest =
+            peer.and_then(Peer::saved_game).filter(|it| it.series.played() >= self.recorded);
+        let latest = match (latest, &self.saved) {
             (Some(latest), _) => SavedGame { sheet: self.sheet.clone(), ..latest },
             // Until a game begins, the file goes on naming its own opponent.
             (None, Some(saved)) => {

@@ -91,8 +91,9 @@ pub(super) struct PeerSession {
     pub unconfirmed: Unconfirmed,
     /// The identity of our series. While we have no series, it is our half of a new one.
     identity: Option<u64>,
-    /// The point at which this run rejoined a game that the peer had kept going.
-    rejoined_at: Option<Progress>,
+    /// We have rejoined a survivor's game, and have not acted in it since. The restart may have
+    /// made us forget that we resigned, or wanted a draw.
+    may_have_forgotten: bool,
 }
 
 impl PeerSession {
@@ -118,7 +119,7 @@ impl PeerSession {
             chat: Chat::default(),
             unconfirmed: Unconfirmed::default(),
             identity: (settings.features != Features::NONE).then_some(random),
-            rejoined_at: None,
+            may_have_forgotten: false,
             settings,
         }
     }

@@ -28,6 +28,7 @@ impl PeerSession {
     /// Spends our turn on `message`, and sends it to the peer.
     pub(super) fn act(&mut self, message: Message) {
         self.unconfirmed.add(&self.player, message.clone());
+        self.may_have_forgotten = false;
         let us = self.player.side;
         match &message {
             Message::Move { text, .. } => {
@@ -108,6 +109,7 @@ impl PeerSession {
         if self.player.is_our_turn() {
             self.act(Message::Accept { game });
         } else {
+            self.unconfirmed.crossed_a_resignation = moves != at.moves;
             self.finish(GameResult::Won(self.player.side), reason::RESIGNATION);
         }
         Ok(())
@@ -129,19 +131,18 @@ impl PeerSession {
 
     /// The peer ends the game, which it may do only with the turn and with our consent.
     pub(super) fn on_ending(&mut self, message: &Message) -> Result<(), String> {
-        // A restart can make us forget a consent that we gave in this position.
-        let may_have_forgotten = self.rejoined_at == Some(self.progress());
-        let has_consent = match message {
-            Message::Accept { .. } => self.resigning_until.is_some() || may_have_forgotten,
-            Message::Agree { .. } => self.draw.we_want() || may_have_forgotten,
-            _ => true,
+        let has_the_turn = !self.player.is_our_turn();
+        let (game, is_allowed) = match *message {
+            // If we have forgotten our resignation, the accept follows the move that crossed it.
+            Message::Accept { game } if self.may_have_forgotten => (game, true),
+            Message::Accept { game } => (game, has_the_turn && self.resigning_until.is_some()),
+            Message::Agree { game } => {
+                (game, has_the_turn && (self.draw.we_want() || self.may_have_forgotten))
+            }
+            Message::OutOfTime { game } => (game, has_the_turn),
+            _ => return Err(OUT_OF_PLACE.into()),
         };
-        let is_for_this_game = matches!(
-            *message,
-            Message::Accept { game } | Message::Agree { game } | Message::OutOfTime { game }
-                if game == self.player.series.played()
-        );
-        if !has_consent || !is_for_this_game || self.player.is_our_turn() {
+        if !is_allowed || game != self.player.series.played() {
             return Err(OUT_OF_PLACE.into());
         }
         self.end_by(self.player.side.other(), message);
@@ -171,6 +172,7 @@ impl PeerSession {
 
     fn forget_the_game(&mut self) {
         self.resigning_until = None;
+        self.may_have_forgotten = false;
         self.draw = DrawOffers::Nobody;
         self.takeback = TakebackRequests::Nobody;
         self.clock.run_for(self.now, None, &mut self.player);

@@ -112,7 +112,7 @@ impl PeerSession {
             // A move that we caught up with was made before the peer's restart.
             self.clock.wait_for_move(self.player.side.other());
         } else if we_were_restarted {
-            self.rejoined_at = Some(self.progress());
+            self.may_have_forgotten = true;
         }
         Ok(())
     }

@@ -18,6 +18,8 @@ pub struct Unconfirmed {
     pub actions: VecDeque<Action>,
     /// The score as it was before the last of the actions.
     pub score_before: Series,
+    /// The peer resigned before it had the last of the actions, and needs that to know it has lost.
+    pub crossed_a_resignation: bool,
     /// How we ended the series in our file, if the peer has come back without knowing it.
     pub to_repeat: VecDeque<Action>,
     /// The link has refused one of our messages since the present connection began.
@@ -32,6 +34,7 @@ impl Unconfirmed {
         }
         self.actions.push_back(Action { at: Progress::of(player), message });
         self.score_before = player.series;
+        self.crossed_a_resignation = false;
     }
 
     /// The actions that led to `now`, if they go back past an undo or the end of a game. A history
@@ -71,7 +74,7 @@ impl PeerSession {
         matches!(self.phase, Phase::Confirming { .. })
     }
 
-    /// The action with which we ended the series, unless the peer has acknowledged it.
+    /// The action from which the peer learns that the series is over, unless it is acknowledged.
     pub fn unconfirmed_ending(&self) -> Option<&Action> {
         let last = self.unconfirmed.actions.back()?;
         let game = &self.player.game;
@@ -84,13 +87,20 @@ impl PeerSession {
             _ => true,
         };
         let is_in_last_game = series.is_over() && last.at.games == series.played() - 1;
-        (ended_its_game && is_in_last_game).then_some(last)
+        let is_needed = ended_its_game || self.unconfirmed.crossed_a_resignation;
+        (is_needed && is_in_last_game).then_some(last)
     }
 
     /// The peer has come back, and our hello has told it the game as it stood before the ending.
     pub fn repeat_the_ending(&mut self, hello: &Hello) {
         self.complete_greeting(hello);
-        self.outgoing.extend(self.unconfirmed_ending().map(|ending| ending.message.clone()));
+        if let Some(Action { at, message }) = self.unconfirmed_ending().cloned() {
+            self.outgoing.push_back(message);
+            if self.unconfirmed.crossed_a_resignation {
+                // A peer that remembers its resignation has lost by now, and ignores this.
+                self.outgoing.push_back(Message::Accept { game: at.games });
+            }
+        }
         self.phase = Phase::Confirming { until: self.now + PATIENCE };
     }
 
