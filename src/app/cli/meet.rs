@@ -96,7 +96,8 @@ impl MeetOptions {
                 arguments.splice(start..start + self.code.len(), [HIDDEN_CODE.into()]);
                 let mut command = std::process::Command::new(program);
                 command.arg0(&arguments[0]).args(&arguments[1..]).env(HIDDEN_CODE_VARIABLE, typed);
-                log::info!("cannot hide the code from other users: {}", command.exec());
+                let why = command.exec();
+                log::info!("cannot hide the code from other users: {why}");
             }
         }
     }
