@@ -1,10 +1,13 @@
 //! Our clients at our referees. However endings cross, all three agree on one result.
 
 use t3::app::protocol::client::{ClientRules, RefereeClient};
+use t3::app::protocol::peer::{Peer, Settings};
 use t3::app::protocol::server_codec::ServiceRules;
 use t3::app::protocol::{chess, text, tttp};
 use t3::app::server::ServerInput;
 use t3::app::session::{Command, Protocol};
+use t3::game::{Kind, Level};
+use t3::link::Config;
 
 use super::rig::{Rig, events, ms, new_client};
 use crate::stepping::Simulation;
@@ -187,4 +190,25 @@ fn a_clock_waits_for_its_sides_first_move() {
         table.rig.run_for(ms(2_000));
         assert!(table.results().1.contains("out of time"));
     }
+}
+
+#[test]
+fn a_callers_clock_waits_for_its_first_move_and_again_after_a_restart() {
+    let mut rig = Rig::new(|config| config.clock = Some(ms(10_000)));
+    let caller = rig.call(1, Kind::TicTacToe, None);
+    let move_after_a_minute = |rig: &mut Rig| {
+        rig.run_for(ms(60_000));
+        assert!(rig.is_playing(caller) && rig.records.is_empty(), "{:?}", rig.records);
+        let peer = rig.peers.get_mut(&caller).unwrap();
+        peer.command(rig.now, Command::Move(peer.state().game.suggest(Level::Perfect, 0).unwrap()));
+        rig.flush(caller);
+    };
+    move_after_a_minute(&mut rig);
+    let config = Config::calling(rig.peers[&caller].link().peer());
+    let settings = Settings::new(Some(Kind::TicTacToe), 1);
+    rig.peers.insert(caller, Peer::new(rig.now, config, settings, [7; 32]));
+    rig.flush(caller);
+    move_after_a_minute(&mut rig);
+    rig.run_for(ms(15_000));
+    assert!(rig.records[0].contains("out of time"), "{:?}", rig.records);
 }

@@ -95,6 +95,11 @@ impl Peer {
         self.session.clock_reading(now)
     }
 
+    /// Has the opponent moved since the game began, and since it was last restarted?
+    pub fn has_opponents_clock_started(&self) -> bool {
+        self.session.has_opponents_clock_started()
+    }
+
     /// The link has taken every message so far.
     pub fn has_room(&self) -> bool {
         self.session.outgoing.is_empty()

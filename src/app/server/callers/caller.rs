@@ -33,8 +33,6 @@ pub(super) struct Caller {
     side: Option<Side>,
     /// Only the caller is timed.
     clock: Option<Clock>,
-    /// The caller's clock waits for its first move of each game.
-    has_moved: bool,
     /// The caller has a `--clock`, and so says when its time is up.
     times_itself: bool,
     /// Why the server is ending the game.
@@ -78,7 +76,6 @@ impl Caller {
             thinking_since: None,
             side: None,
             clock: None,
-            has_moved: false,
             times_itself: false,
             dismissal: None,
             late_in: None,
@@ -137,7 +134,6 @@ impl Caller {
             match event {
                 GameEvent::Started(start) => {
                     self.side = Some(start.side);
-                    self.has_moved = false;
                     self.times_itself = false;
                     self.clock = config.clock.filter(|_| self.dismissal.is_none()).map(Clock::new);
                 }
@@ -147,7 +143,6 @@ impl Caller {
                     self.clock =
                         self.clock.and(config.clock).map(|time| Clock::new(time + PATIENCE));
                 }
-                GameEvent::Moved { by, .. } => self.has_moved |= Some(by) != self.side,
                 GameEvent::Ended(end) => out.extend(self.record(end).map(ServerOutput::Finished)),
                 GameEvent::Note(text) => log::info!("{}: {text}", self.address),
                 _ => {}
@@ -159,7 +154,7 @@ impl Caller {
             self.stage = Stage::Lingering;
         }
         self.thinking_since = bots_turn.then(|| self.thinking_since.unwrap_or(now));
-        self.run_clock(now, playing && !bots_turn && self.has_moved);
+        self.run_clock(now, playing && !bots_turn && self.peer.has_opponents_clock_started());
         out.extend(std::iter::from_fn(|| self.peer.poll_transmit(now)).map(ServerOutput::ToPeer));
     }
 

@@ -51,6 +51,10 @@ impl GameClock {
         }
     }
 
+    pub fn has_started(&self, side: Side) -> bool {
+        self.has_moved[side as usize]
+    }
+
     pub fn wait_for_move(&mut self, side: Side) {
         self.has_moved[side as usize] = false;
     }

@@ -172,6 +172,10 @@ impl PeerSession {
         self.chat.is_on_its_way
     }
 
+    pub fn has_opponents_clock_started(&self) -> bool {
+        self.clock.has_started(self.player.side.other())
+    }
+
     pub fn clock_reading(&self, now: Time) -> Option<ClockReading> {
         self.clock.reading(now, self.player.side)
     }
