@@ -171,7 +171,7 @@ impl Roster {
     }
 
     pub fn heading(&self, column: usize) -> &[u8] {
-        cell(&self.sheet.header, Some(column))
+        cell(&self.sheet.header, Some(column)).trim_ascii()
     }
 
     fn students(&self) -> impl Iterator<Item = (usize, &Person)> {
@@ -288,7 +288,11 @@ impl Roster {
 
     /// `None` if the roster does not say.
     pub fn points_possible(&self, column: usize) -> Result<Option<f64>, String> {
-        let cell = self.points_row().map_or(&[][..], |row| self.cell(row, Some(column)));
+        // In any language, it is the row above the students that has a number.
+        let mut above = (0..self.row_count()).take_while(|&row| self.id(row).is_empty());
+        let has_number = |&row: &usize| sheet::number(self.cell(row, Some(column))).is_some();
+        let row = self.points_row().or_else(|| above.find(has_number));
+        let cell = row.map_or(&[][..], |row| self.cell(row, Some(column)));
         match sheet::number(cell) {
             Some(points) if points > 0.0 => Ok(Some(points)),
             _ if text(cell).is_empty() => Ok(None),
@@ -347,6 +351,9 @@ mod tests {
         assert_eq!(roster.column_named("lab 6"), Ok(5));
         assert!(roster.column_named("Lab").unwrap_err().ends_with("(554), Lab 7 (555)"));
         assert_eq!(roster.points_possible(5), Ok(Some(10.0)));
+        let points = |export: String| Roster::parse(export.as_bytes()).unwrap().points_possible(5);
+        assert_eq!(points(EXPORT.replace("Points Possible", "Punkte")), Ok(Some(10.0)));
+        assert!(points(EXPORT.replace("10.00", "0.00")).unwrap_err().contains("export again"));
     }
 
     #[test]

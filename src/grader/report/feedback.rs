@@ -88,7 +88,7 @@ pub fn text(
         } else {
             format!("From the grader: {points:+} points")
         });
-        lines.extend(comment.lines().map(String::from));
+        lines.extend(comment.lines().map(|line| line.replace('\t', " ")));
     }
     lines.iter().map(|line| escape(line) + "\n").collect()
 }
