@@ -54,25 +54,28 @@ pub fn choose(plan: PortPlan, lab: LabPorts) -> Result<Ports, String> {
 }
 
 /// The UDP ports that are open on this network, or `None` if the system has no list of them.
-/// Trying a port would risk taking it.
-pub fn open_udp_ports() -> Option<Vec<u16>> {
+/// Trying a port would risk taking it. The lists are slow to read, so it stops at one with `wanted`.
+pub fn open_udp_ports(wanted: u16) -> Option<Vec<u16>> {
     // Some systems that imitate Linux have the list, and leave it empty.
     static LIST_WORKS: LazyLock<bool> = LazyLock::new(|| {
         let probe = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0));
         let address = probe.as_ref().ok().and_then(|socket| socket.local_addr().ok());
-        address.is_some_and(|address| listed_ports().contains(&address.port()))
+        address.is_some_and(|address| listed_ports("/proc/net/udp").contains(&address.port()))
     });
-    LIST_WORKS.then(listed_ports)
+    let mut open = LIST_WORKS.then(|| listed_ports("/proc/net/udp"))?;
+    if !open.contains(&wanted) {
+        open.extend(listed_ports("/proc/net/udp6"));
+    }
+    Some(open)
 }
 
-fn listed_ports() -> Vec<u16> {
-    let tables = ["/proc/net/udp", "/proc/net/udp6"];
-    let tables = tables.map(|file| std::fs::read_to_string(file).unwrap_or_default()).concat();
+fn listed_ports(file: &str) -> Vec<u16> {
+    let table = super::processes::read_to_string(file).unwrap_or_default();
     let port = |line: &str| {
         let (_, port) = line.split_whitespace().nth(1)?.rsplit_once(':')?;
         u16::from_str_radix(port, 16).ok()
     };
-    tables.lines().filter_map(port).collect()
+    table.lines().filter_map(port).collect()
 }
 
 /// Keeps every other `t3 check` on this network away from the fixed ports while the socket lives.

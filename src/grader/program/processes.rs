@@ -1,6 +1,8 @@
 //! What Linux's `/proc` says about the program and its descendants. Elsewhere it finds nothing.
 
-use std::fs::{read_dir, read_to_string};
+use std::fs::{File, read_dir};
+use std::io::{self, Read};
+use std::path::Path;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid};
@@ -36,6 +38,14 @@ impl ResourceUsage {
             (self.memory_kib > MAX_MEMORY_KIB).then(|| format!("over {limit} MiB of memory"))
         }
     }
+}
+
+/// Every sample reads several of these files. They have no length to ask for, so `fs::read_to_string`
+/// would start with a tiny buffer and make some ten system calls for each.
+pub(super) fn read_to_string(path: impl AsRef<Path>) -> io::Result<String> {
+    let mut text = String::with_capacity(4096);
+    File::open(path)?.take(u64::MAX).read_to_string(&mut text)?;
+    Ok(text)
 }
 
 /// The fields of a `stat` file that follow the name, which may itself hold spaces.

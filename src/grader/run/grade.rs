@@ -14,7 +14,7 @@ use crate::app::failure::Failure;
 use crate::app::ui::Output;
 use crate::grader::class::adjustments::Adjustment;
 use crate::grader::class::recipe::{Recipe, file_name};
-use crate::grader::class::score::{self, Grade, Stage};
+use crate::grader::class::score::{self, Grade, Remark, Stage};
 use crate::grader::class::uploads::Student;
 use crate::grader::files::submission::{self, Contents, Obstacle};
 use crate::grader::judge::{EarlyEnd, Findings, RunError, Startup};
@@ -122,7 +122,18 @@ impl Grading<'_> {
                     None => self.queue_checks(student),
                 }
             }
-            Err(Obstacle::NoSource(why)) => self.record(student, contents, Stage::Unusable(why)),
+            Err(Obstacle::NoSource(why)) => {
+                let left_out =
+                    contents.remarks.iter().position(|it| matches!(it, Remark::LeftOut(_)));
+                // The source may be in what was left out, so it would be untrue that there is none.
+                let stage = match left_out.map(|at| contents.remarks.remove(at)) {
+                    Some(Remark::LeftOut(why)) => {
+                        Stage::NotGraded(why.trim_end_matches('.').into())
+                    }
+                    _ => Stage::Unusable(why),
+                };
+                self.record(student, contents, stage);
+            }
             Err(Obstacle::System(error)) => {
                 let why = format!("cannot unpack it: {error}");
                 self.record(student, contents, Stage::NotGraded(why));

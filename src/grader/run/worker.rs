@@ -106,7 +106,7 @@ fn play(
         let mut seen = Vec::new();
         program.iter_mut().for_each(|program| program.observe(&mut sample, &mut seen));
         if script.awaits_port()
-            && let Some(open) = ports::open_udp_ports()
+            && let Some(open) = ports::open_udp_ports(ports.program)
         {
             // On a network that is shared, only the ports that were just seen free can be its own.
             let is_private = job.isolation != Isolation::None;

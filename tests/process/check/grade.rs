@@ -126,7 +126,7 @@ fn an_archive_stays_within_its_folder_and_its_limits() {
     assert!(!outside.exists());
     course.feedback_has("climbs", &["left out: ../"]);
     course.feedback_has("deep", &["over 3 archives are nested"]);
-    course.feedback_has("links", &["left out: t3.sh", "there is no t3.sh"]);
+    course.feedback_has("links", &["left out: t3.sh", "none yet"]);
     course.feedback_has("many", &["over 5000 files"]);
     let grades = "Student,ID,Score\r\nclimbs,,\r\ndeep,,\r\nlinks,,\r\nmany,,\r\n";
     assert_eq!(course.read("out/grades.csv"), grades);
