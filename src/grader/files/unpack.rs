@@ -19,6 +19,8 @@ const MAX_FOLDER_DEPTH: usize = 32;
 /// What an archive's library may read to learn one name, which it then holds in memory.
 const MAX_TAR_HEADER_BYTES: u64 = 1 << 20;
 const ZIP_DIRECTORY_BYTES_PER_FILE: u64 = 1 << 10;
+/// Folders and litter are entries too.
+const ZIP_ENTRIES_PER_FILE: u64 = 20;
 const MAX_SHOWN_NAME_CHARS: usize = 200;
 /// Room for a video of the game.
 pub const MAX_FILE_MEBIBYTES: u64 = 256;
@@ -118,7 +120,10 @@ impl Unpacker {
         }
     }
 
-    fn unzip(&mut self, file: File, target: &Path) -> Result<(), UnpackError> {
+    fn unzip(&mut self, mut file: File, target: &Path) -> Result<(), UnpackError> {
+        if zip64_entries(&mut file)? > ZIP_ENTRIES_PER_FILE * self.limits.files as u64 {
+            return Err(self.too_many());
+        }
         let allowance = Cell::new(self.limits.files as u64 * ZIP_DIRECTORY_BYTES_PER_FILE);
         let reader = Metered { reader: BufReader::new(file), allowance: &allowance };
         let mut archive = ZipArchive::new(reader).map_err(damaged)?;
@@ -165,6 +170,10 @@ impl Unpacker {
         if bounded.limit() == 0 { Err(self.too_large()) } else { Ok(()) }
     }
 
+    fn too_many(&self) -> UnpackError {
+        UnpackError::Upload(format!("it has over {} files", self.limits.files))
+    }
+
     fn too_large(&self) -> UnpackError {
         UnpackError::Upload(format!("it holds over {} MiB", self.limits.mebibytes))
     }
@@ -202,7 +211,7 @@ impl Unpacker {
         }
         self.entries += 1;
         if self.entries > self.limits.files {
-            return Err(UnpackError::Upload(format!("it has over {} files", self.limits.files)));
+            return Err(self.too_many());
         }
         let has_place = (1..=MAX_FOLDER_DEPTH).contains(&parts.len()) && !parts.contains(&"..");
         let path = target.join(PathBuf::from_iter(parts));
@@ -224,6 +233,18 @@ impl Unpacker {
         }
         if self.is_full() { Err(self.too_large()) } else { Ok(()) }
     }
+}
+
+/// The number of entries that a zip's ZIP64 end record claims, or 0 (APPNOTE 4.3.14). The library
+/// reserves memory for them all before it reads one.
+fn zip64_entries(file: &mut File) -> io::Result<u64> {
+    // The record is followed by two short ones, and a comment of up to 64 KiB.
+    const TAIL_BYTES: u64 = 128 << 10;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail)?;
+    let record = tail.windows(40).rfind(|record| record.starts_with(b"PK\x06\x06\x2c\0\0\0"));
+    Ok(record.and_then(|record| record.last_chunk()).map_or(0, |&count| u64::from_le_bytes(count)))
 }
 
 /// Adds to `count` the bytes that come out, whatever sizes the archive claims.

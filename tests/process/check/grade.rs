@@ -252,6 +252,15 @@ fn a_limit_or_a_guess_of_ours_leaves_no_score_and_costs_nobody_else() {
 }
 
 #[test]
+fn a_zip_of_millions_of_entries_is_refused_by_its_end_record() {
+    let counts = [5_000_000u64; 2].map(u64::to_le_bytes).concat();
+    let archive = [&b"PK\x03\x04PK\x06\x06"[..], &44u64.to_le_bytes(), &[0; 12], &counts, &[0; 16]];
+    let course = Course::new(&[("in/ann.zip", &archive.concat())]);
+    course.grade("in --rubric rubric.toml").expect(1, "submissions with no score: 1");
+    course.feedback_has("ann", &["over 5000 files"]);
+}
+
+#[test]
 fn a_submission_reads_only_what_any_user_may() {
     use std::os::unix::fs::PermissionsExt;
 
