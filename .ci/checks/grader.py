@@ -13,6 +13,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from junitparser import JUnitXml
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.extend(str(Path(__file__).resolve().parents[2] / it) for it in ("scripts", "bench/rigs"))
-from lab_bugs import BUGS, STYLES, build, results  # noqa: E402
+from lab_bugs import BUGS, STYLES, build, results, source  # noqa: E402
 from lab_class import make_class, mistakes, run_grader  # noqa: E402
 
 AS_NOBODY = ["setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups"]
@@ -115,6 +116,21 @@ def secrets(t3: Path, folder: Path) -> None:
         expect("for all" in said and "the key" not in said, "root's file stays unread", said)
 
 
+def oversized(t3: Path, folder: Path) -> None:
+    """A name of 200 MB and a roster of 10,000 columns, with 1 GB of memory."""
+    (folder / "in").mkdir(parents=True)
+    (folder / "in/ann_1_1_t3.c").write_text(source())
+    with tarfile.open(folder / "in/bo_2_2_lab7.tar.gz", "w:gz", compresslevel=1) as archive:
+        archive.addfile(tarfile.TarInfo("n" * 200_000_000))
+    rows = "".join(f"Doe,{number}\n" for number in range(1, 40_000))
+    (folder / "roster.csv").write_text(f"Student,ID,Lab 7 (5){',' * 10_000}\n{rows}")
+    options = ["--build", "cc -o t3 t3.c", "--roster", "roster.csv", "--out", "out"]
+    done = run("prlimit", "--as=1000000000", t3, "grade", "in", *options, folder=folder)
+    expect("submissions with no score: 1" in done.stderr, "one upload is refused", done.stderr)
+    cells = (folder / "out/grades.csv").read_text().splitlines()[1:3]
+    expect(cells == ["Doe,1,100", "Doe,2,"], "and the rest are graded in 1 GB", cells)
+
+
 def report_files(t3: Path, folder: Path) -> None:
     names = ["correct", '=SUM(1,2) "<a>" & ]]>']
     shutil.copy(build(folder, "A4 lands on B1"), folder / names[1])
@@ -155,6 +171,7 @@ def main() -> None:
         a_class(t3, folder / "class")
         confinement(t3, folder / "confined")
         secrets(t3, folder / "secrets")
+        oversized(t3, folder / "oversized")
         other_systems(t3, correct)
         reference = shlex.join([sys.executable, str(ROOT / "examples/peer.py")])
         passes_all("t3 as a lab program", t3, "check", shlex.join([str(t3), "--compat"]))

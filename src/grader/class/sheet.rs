@@ -35,7 +35,7 @@ impl Sheet {
         for separator in [b',', b';', b'\t'] {
             let mut reader = csv::ReaderBuilder::new();
             reader.has_headers(false).flexible(true).delimiter(separator);
-            let records = reader.from_reader(bytes).into_byte_records().map_while(Result::ok);
+            let records = records(reader.from_reader(bytes));
             let mut rows = records.filter(|row| !row.as_slice().trim_ascii().is_empty());
             if let Some(header) = rows.by_ref().take(MAX_ROWS_ABOVE + 1).find(is_header) {
                 return Self::new(header, rows).map(Some);
@@ -62,6 +62,17 @@ impl Sheet {
     pub fn column(&self, heading: &str) -> Option<usize> {
         self.headings.iter().position(|own| own.eq_ignore_ascii_case(heading))
     }
+}
+
+/// The library's own iterator gives every row the memory of the widest row so far.
+fn records(mut reader: csv::Reader<&[u8]>) -> impl Iterator<Item = ByteRecord> {
+    let mut buffer = ByteRecord::new();
+    std::iter::from_fn(move || {
+        reader.read_byte_record(&mut buffer).ok().filter(|&has_row| has_row)?;
+        let mut row = ByteRecord::from_iter(buffer.iter().take(MAX_COLUMNS + 1));
+        row.set_position(buffer.position().cloned());
+        Some(row)
+    })
 }
 
 /// Empty if there is no such column, or the row ends before it.

@@ -214,7 +214,8 @@ impl Unpacker {
             return Err(self.too_many());
         }
         let has_place = (1..=MAX_FOLDER_DEPTH).contains(&parts.len()) && !parts.contains(&"..");
-        let path = target.join(PathBuf::from_iter(parts));
+        let parts = parts.into_iter().take(MAX_FOLDER_DEPTH);
+        let path = target.join(PathBuf::from_iter(parts.map(short_name)));
         let file =
             (has_place && contents.is_some()).then(|| create_runnable(&self.top.join(&path)));
         match file.zip(contents) {
@@ -233,6 +234,17 @@ impl Unpacker {
         }
         if self.is_full() { Err(self.too_large()) } else { Ok(()) }
     }
+}
+
+/// Canvas puts its ids before a name that may be as long as a file system allows already. This
+/// keeps those, and the ending.
+fn short_name(name: &str) -> String {
+    const MAX_BYTES: usize = 255;
+    if name.len() <= MAX_BYTES {
+        return name.into();
+    }
+    let is_kept = |&(at, _): &(usize, char)| at < 200 || at >= name.len() - 40;
+    name.char_indices().filter(is_kept).map(|(_, c)| c).collect()
 }
 
 /// The number of entries that a zip's ZIP64 end record claims, or 0 (APPNOTE 4.3.14). The library

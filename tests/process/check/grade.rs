@@ -232,7 +232,7 @@ fn a_limit_or_a_guess_of_ours_leaves_no_score_and_costs_nobody_else() {
     let mut download = zip(&[
         ("damaged_1_1_lab7.zip", &Vec::from_iter((0..=255).cycle().take(999))),
         ("good_2_2_t3.sh", &good),
-        ("good_2_3_game.jpg", b""),
+        (&format!("good_2_3_{}.jpg", "é".repeat(125)), b""),
         ("link_3_link.html", b"<a>"),
         ("name_4_4_lab7.tar", &tar(&[(&"n".repeat(2 << 20), b""), ("t3.sh", &good)])),
         ("photo_5_5_game.jpg", b""),
