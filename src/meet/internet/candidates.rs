@@ -98,7 +98,7 @@ pub(super) struct Candidates {
     /// From the latest lookup.
     support: BTreeMap<SocketAddr, Support>,
     /// How many witnesses the latest lookup has had, and the most that any has had.
-    witnesses: usize,
+    pub witnesses: usize,
     most_witnesses: usize,
     queues: [Queue; 2],
 }

@@ -20,6 +20,8 @@ const SLOW_DOWN_AFTER: Duration = Duration::from_secs(300);
 const SLOW_LOOKUP_GAP: Duration = Duration::from_secs(15);
 /// Later lookups may find closer nodes, which should have our address too.
 const ANNOUNCE_GAP: Duration = Duration::from_secs(20);
+/// A new listing that fewer nodes have is renewed after each lookup, which may have found more.
+const ENOUGH_WITNESSES: usize = 8;
 /// Added to the time that the other side should need to see our listing.
 const MARGIN: Duration = Duration::from_secs(1);
 const CHECK_ROUTE_AFTER: Duration = Duration::from_millis(1500);
@@ -147,6 +149,12 @@ impl Search {
         self.lookup_took = now.saturating_sub(self.last_lookup.unwrap_or(now));
         self.may_announce = true;
         self.candidates.end_lookup();
+        if let Some(listing) = &mut self.listing
+            && self.candidates.witnesses < ENOUGH_WITNESSES
+            && now < listing.since + ANNOUNCE_GAP / 2
+        {
+            listing.renew_at = now;
+        }
         if self.public.nodes.is_empty() && !nodes.is_empty() {
             // Whatever left the last lookup with no nodes, a missing name or route, has passed.
             self.obstacle = None;

@@ -307,3 +307,13 @@ fn a_router_that_shows_two_ports_in_turn_does_not_renew_the_knocks_for_ever() {
     }
     assert!(searcher.sent.len() <= 24, "{} knocks", searcher.sent.len());
 }
+
+#[test]
+fn a_listing_that_few_nodes_have_is_renewed_early_but_not_for_long() {
+    for (storing_nodes, announcements) in [(NODES, 1), (4, 5)] {
+        let mut searcher = Searcher::new(true, |_, _| Vec::new());
+        searcher.storing_nodes = storing_nodes;
+        searcher.run_for(19 * SECOND);
+        assert_eq!(searcher.announced().len(), announcements);
+    }
+}
