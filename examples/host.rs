@@ -1,7 +1,8 @@
 //! A small game on tokio: a host and four players, at 60 Hz for two seconds.
 //!
 //! Each player sends its steps, and every one counts. The host sends back where everybody is. Only
-//! the newest of those matters, so they are latest-only messages.
+//! the newest of those matters, so they are latest-only messages. Halfway through, the host sends
+//! each player a file on a channel of its own, and the game goes on while that travels.
 //!
 //! ```text
 //! cargo run --example host
@@ -20,6 +21,10 @@ use tokio::time::{Instant, interval, sleep_until};
 const FRAME: Duration = Duration::from_micros(1_000_000 / 60);
 const PLAYERS: usize = 4;
 const STEPS: u8 = 120;
+const FILE_CHANNEL: u8 = 1;
+/// The next level, in pieces no longer than a message may be.
+const FILE_PIECES: usize = 16;
+const PIECE_BYTES: usize = 64 << 10;
 
 type Outcome = Result<(), Box<dyn Error>>;
 
@@ -47,6 +52,7 @@ async fn host(socket: UdpSocket) -> Outcome {
     let mut frames = interval(FRAME);
     let mut buffer = [0; 2048];
     let mut players_gone = 0;
+    let file = vec![7; FILE_PIECES * PIECE_BYTES];
     while players_gone < PLAYERS {
         tokio::select! {
             Ok((length, from)) = socket.recv_from(&mut buffer) => {
@@ -68,7 +74,15 @@ async fn host(socket: UdpSocket) -> Outcome {
                     positions.insert(player, 0);
                 }
                 Event::Message(_) => {
-                    positions.entry(player).and_modify(|at| *at = at.saturating_add(1));
+                    let position = positions.entry(player).or_default();
+                    *position = position.saturating_add(1);
+                    if *position == STEPS / 2
+                        && let Some(link) = table.link_mut(player)
+                    {
+                        for piece in file.chunks(PIECE_BYTES) {
+                            link.send_on(start.elapsed(), FILE_CHANNEL, piece)?;
+                        }
+                    }
                 }
                 Event::Ended(ending) => {
                     println!("player {player} leaves after {} steps: {ending}", positions[&player]);
@@ -93,6 +107,7 @@ async fn play(host: SocketAddr) -> Outcome {
     let mut buffer = [0; 2048];
     let mut steps = 0;
     let mut world = Vec::new();
+    let mut file = Vec::new();
     while link.ending().is_none() {
         tokio::select! {
             Ok((length, from)) = socket.recv_from(&mut buffer) => {
@@ -108,14 +123,16 @@ async fn play(host: SocketAddr) -> Outcome {
             }
         }
         while let Some(event) = link.poll_event() {
-            if let Event::Message(newest) = event {
-                world = newest;
+            match event {
+                Event::Message(newest) => world = newest,
+                Event::ChannelMessage { channel: FILE_CHANNEL, message } => file.extend(message),
+                _ => {}
             }
         }
         while let Some(transmit) = link.poll_transmit(start.elapsed()) {
             socket.send_to(&transmit.bytes, transmit.to).await.ok();
         }
     }
-    println!("a player last saw everybody at {world:?}");
+    println!("a player got a file of {} bytes, and last saw everybody at {world:?}", file.len());
     Ok(())
 }

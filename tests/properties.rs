@@ -14,7 +14,7 @@ use t3::app::ui::parse::Vocabulary;
 use t3::game::{Game, Kind, Side};
 use t3::link::Reason;
 use t3::link::wire::{
-    Answer, Body, Content, Datagram, Header, Manner, Refusal, Sync, describe, with_checksum,
+    Answer, Body, Content, Datagram, Header, Refusal, Sync, describe, with_checksum,
 };
 
 fn syncs() -> impl Strategy<Value = Sync> {
@@ -25,13 +25,13 @@ fn syncs() -> impl Strategy<Value = Sync> {
         option::of(answer),
         any::<(Option<[u8; 33]>, Option<[u8; 16]>, Option<u32>, bool)>(),
     )
-        .prop_map(|((nonce, number), answer, (pake, proof, replaces, window))| Sync {
+        .prop_map(|((nonce, number), answer, (pake, proof, replaces, stream))| Sync {
             number,
             answer,
             pake,
             proof,
             replaces,
-            window,
+            stream,
             ..Sync::new(nonce)
         })
 }
@@ -45,15 +45,6 @@ fn contents() -> impl Strategy<Value = Content> {
         any::<u64>().prop_map(Content::Response),
         (any::<u16>(), vec(vec(any::<u8>(), 0..200), 0..5))
             .prop_map(|(sequence, messages)| Content::Data { sequence, messages }),
-        (0..3usize, any::<(u32, Vec<u8>)>()).prop_map(|(which, (offset, bytes))| {
-            let manner = [Manner::Lone, Manner::Trickle, Manner::Backlog][which];
-            Content::Segment { manner, offset: offset >> 8, bytes }
-        }),
-        any::<(u32, u32, Vec<u8>)>().prop_map(|(received, limit, earlier)| Content::Sack {
-            received,
-            limit,
-            earlier
-        }),
     ]
 }
 

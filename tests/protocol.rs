@@ -91,7 +91,7 @@ fn pcap(datagrams: &[(SocketAddr, SocketAddr, Vec<u8>)]) -> Vec<u8> {
 }
 
 /// Two bare links with the window: eight moves in quick succession, and then a long message.
-fn window() -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
+fn stream() -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
     let addresses: [SocketAddr; 2] = [7, 5].map(|host| ([192, 0, 2, host], 41001).into());
     let mut links = [0, 1]
         .map(|i| Link::new(Time::ZERO, Config::calling([addresses[1 - i]]), [i as u8 + 8; 32]));
@@ -101,7 +101,9 @@ fn window() -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
         match step {
             1..=8 => links[0].send(now, b"B2").unwrap(),
             9 => links[0].send(now, &[7; 30_000]).unwrap(),
+            10 => links[0].send(now, &[7; 300_000]).unwrap(),
             16 => links[0].send(now, &[7; 2000]).unwrap(),
+            17 => links[0].send_latest_on(now, 200, b"state").unwrap(),
             19 => links[0].abort(now),
             _ => {}
         }
@@ -134,7 +136,7 @@ fn the_capture_has_every_kind_of_datagram() {
     plain.command(0, Command::Quit);
     let (from, to, sync) = open.log[0].clone();
     let damaged = [(from, to, sync[..7].to_vec()), (from, to, [&sync[..13], b"oops"].concat())];
-    let all = [open.log, sealed.log, plain.log, window(), damaged.into()].concat();
+    let all = [open.log, sealed.log, plain.log, stream(), damaged.into()].concat();
 
     let described =
         Vec::from_iter(all.iter().map(|datagram| t3::link::wire::describe(&datagram.2))).join("\n");
@@ -153,6 +155,7 @@ fn the_capture_has_every_kind_of_datagram() {
         "backlog",
         "sack",
         "repair",
+        "probe",
         "reset",
         "sealed",
         "checksum",

@@ -5,11 +5,12 @@ local t3 = Proto("t3peer", "t3 peer protocol")
 
 local SYNC_TYPES = { "sync-1", "sync-2", "refusal" }
 local REASONS = { "version", "secret", "busy", "unknown connection" }
-local EXTENSIONS = { "pake", "proof", "replaces", "window", "extras" }
+local EXTENSIONS = { "pake", "proof", "replaces", [6] = "stream" }
 local KINDS = { [0] = "ack", "ping", "data", "close", "challenge", "response",
-    "lone", "trickle", "backlog", "sack", "reset", "repair" }
+    "lone", "trickle", "backlog", "sack", "reset", "repair", "probe" }
 local MESSAGES = { "hello", "history", "move", "resign", "accept", "quit", "adjourn", "chat",
-    "draw", "decline", "agree", "time left", "out of time", "rematch" }
+    "draw", "decline", "agree", "time left", "out of time", "rematch", "takeback", "play on",
+    "undo" }
 local SIDES = { [0] = "no game yet", "first", "second" }
 
 local fields = {}
@@ -27,8 +28,7 @@ field(ProtoField.uint16, "claim_port", "Sees the receiver on port")
 field(ProtoField.bytes, "pake", "SPAKE2 message")
 field(ProtoField.bytes, "proof", "Proof of the secret")
 field(ProtoField.uint32, "replaces", "Replaces connection", base.HEX)
-field(ProtoField.none, "window", "Offers the window")
-field(ProtoField.none, "extras", "Offers the window's extras")
+field(ProtoField.none, "stream", "Offers the stream")
 field(ProtoField.bytes, "extension", "Unknown extension")
 field(ProtoField.uint8, "reason", "Reason", base.DEC, REASONS)
 field(ProtoField.bool, "first", "Sender is first", 8, nil, 0x40)
@@ -39,12 +39,18 @@ field(ProtoField.uint32, "id", "Connection id", base.HEX)
 field(ProtoField.bytes, "ciphertext", "Ciphertext and tag")
 field(ProtoField.uint16, "echo", "Highest packet received")
 field(ProtoField.uint16, "ack", "Next message expected")
-field(ProtoField.uint8, "held", "Echo held, in quarters of a millisecond")
+field(ProtoField.uint8, "ack_delay", "Ack delay, in quarters of a millisecond")
+field(ProtoField.uint64, "largest", "Largest packet received")
 field(ProtoField.bytes, "bitmap", "Earlier packets received")
-field(ProtoField.uint24, "offset", "Offset in the stream")
-field(ProtoField.bytes, "piece", "Piece of the stream")
-field(ProtoField.uint32, "received", "Stream received up to")
-field(ProtoField.uint32, "limit", "Room in the stream up to")
+field(ProtoField.uint8, "channel", "Channel")
+field(ProtoField.bool, "latest", "Latest-only")
+field(ProtoField.bool, "repairable", "A repair may cover it")
+field(ProtoField.uint64, "offset", "Offset in the lane")
+field(ProtoField.uint64, "position", "Position in the message")
+field(ProtoField.bytes, "segment", "Segment")
+field(ProtoField.uint64, "received", "Lane received up to")
+field(ProtoField.uint64, "limit", "Flow control limit")
+field(ProtoField.bytes, "padding", "Padding")
 field(ProtoField.bytes, "covers", "Earlier packets in the sum")
 field(ProtoField.bytes, "sum", "Weighted sum of their segments")
 field(ProtoField.uint8, "loss", "Loss, in 256ths")
@@ -62,6 +68,8 @@ field(ProtoField.uint16, "moves", "Moves made")
 field(ProtoField.uint16, "move_number", "Move number")
 field(ProtoField.string, "move", "Move")
 field(ProtoField.uint32, "finished", "Games finished")
+field(ProtoField.uint16, "undos", "Undos in this game")
+field(ProtoField.uint16, "keep", "Moves to keep")
 field(ProtoField.bool, "complaint", "Complaint")
 field(ProtoField.bytes, "option", "Option")
 field(ProtoField.bool, "continues", "The line continues")
@@ -114,6 +122,28 @@ function Reader:add(name, length)
     return range
 end
 
+-- Seven bits in each byte, low bits first. Returns the value and its range.
+function Reader:varint()
+    local start, value, scale = self.at, 0, 1
+    repeat
+        local byte = self:take(1):uint()
+        value, scale = value + byte % 128 * scale, scale * 128
+    until byte < 128
+    return value, self.range:range(start, self.at - start)
+end
+
+function Reader:add_varint(name)
+    local value, range = self:varint()
+    self.tree:add(fields[name], range, UInt64.new(value % 2 ^ 32, math.floor(value / 2 ^ 32)))
+    return string.format("%.0f", value)
+end
+
+function Reader:add_rest(name)
+    local length = self:left()
+    if length > 0 then self:add(name, length) end
+    return length
+end
+
 function Reader:text(name, length)
     if length == 0 then return "" end
     local range = self:take(length)
@@ -145,9 +175,13 @@ local function dissect_message(range, tree)
     elseif name == "move" then
         message:add("move_number", 2)
         name = name .. " " .. message:text("move", message:left())
-    elseif name == "resign" or name == "draw" then
+    elseif name == "resign" or name == "draw" or name == "takeback" or name == "play on" then
         message:add("finished", 4)
         message:add("moves", 2)
+        if message:left() > 0 then message:add("undos", 2) end
+        if name == "takeback" then message:add("keep", 2) end
+    elseif name == "undo" then
+        message:add("keep", 2)
     elseif name == "accept" or name == "decline" or name == "agree" or name == "out of time" then
         message:add("finished", 4)
     elseif name == "time left" then
@@ -162,18 +196,41 @@ local function dissect_message(range, tree)
     return name
 end
 
--- The connection ids that use the window, whose `ack` field means something else.
-local windowed = {}
--- The nonces that came with an offer of the window, in hexadecimal.
-local offers = {}
-
-function t3.init()
-    windowed, offers = {}, {}
+-- Returns the lane's description, and whether it is latest-only.
+local function add_lane(packet, lane, range)
+    local channel, is_latest = math.floor(lane / 2), lane % 2 == 1
+    packet.tree:add(fields.channel, range, channel)
+    packet.tree:add(fields.latest, range, is_latest)
+    return string.format(" channel %d%s", channel, is_latest and " latest" or ""), is_latest
 end
 
-local function note_window(one, other)
-    local function id(from, to) return bits.bxor(to(0, 4):uint(), from(4, 4):uint()) % 2 ^ 32 end
-    windowed[id(one, other)], windowed[id(other, one)] = true, true
+local function dissect_stream(packet, kind)
+    packet:add("loss", 1)
+    packet:add("ack_delay", 1)
+    packet:add("bitmap", 1)
+    local summary = " largest #" .. packet:add_varint("largest")
+    if kind == "sack" then
+        if packet:left() == 0 then return summary end
+        packet:add_varint("limit")
+        for _ = 1, packet:take(1):uint() do
+            summary = summary .. add_lane(packet, packet:varint())
+            summary = summary .. " received " .. packet:add_varint("received")
+        end
+        packet:add_rest("bitmap")
+    elseif kind == "repair" then
+        packet:add("covers", packet:take(1):uint())
+        summary = summary .. ", " .. packet:add_rest("sum") .. " bytes"
+    elseif kind == "probe" then
+        packet:add_rest("padding")
+    else
+        local value, range = packet:varint()
+        local lane, is_latest = add_lane(packet, math.floor(value / 2), range)
+        packet.tree:add(fields.repairable, range, value % 2 == 1)
+        summary = summary .. lane .. " offset " .. packet:add_varint("offset")
+        if is_latest then packet:add_varint("position") end
+        summary = summary .. ", " .. packet:add_rest("segment") .. " bytes"
+    end
+    return summary
 end
 
 local function dissect_packet(packet)
@@ -186,28 +243,13 @@ local function dissect_packet(packet)
         packet:add("ciphertext", packet:left())
         return summary .. " sealed"
     end
-    packet:add("echo", 2)
-    local has_window = flags:bitfield(4, 4) >= 6 and kind ~= "reset"
-    if has_window then windowed[id] = true end
-    if windowed[id] then
-        packet:add("held", 1)
-        packet:add("bitmap", 1)
-    else
-        summary = summary .. " ack " .. packet:add("ack", 2):uint()
+    if flags:bitfield(4, 4) >= 6 and kind ~= "reset" then
+        return summary .. dissect_stream(packet, kind)
     end
+    packet:add("echo", 2)
+    summary = summary .. " ack " .. packet:add("ack", 2):uint()
     packet:add("loss", 1)
-    if kind == "sack" then
-        summary = summary .. " received " .. packet:add("received", 4):uint()
-        packet:add("limit", 4)
-        if packet:left() > 0 then packet:add("bitmap", packet:left()) end
-    elseif kind == "repair" then
-        packet:add("covers", packet:take(1):uint())
-        summary = summary .. ", " .. packet:add("sum", packet:left()):len() .. " bytes"
-    elseif has_window then
-        summary = summary .. " offset " .. packet:add("offset", 3):uint()
-        summary = summary .. ", " .. packet:left() .. " bytes"
-        if packet:left() > 0 then packet:add("piece", packet:left()) end
-    elseif kind == "challenge" or kind == "response" then
+    if kind == "challenge" or kind == "response" then
         packet:add("token", 8)
     elseif kind == "data" then
         summary = summary .. " seq " .. packet:add("sequence", 2):uint()
@@ -229,11 +271,11 @@ local function dissect_sync(sync)
         sync:add("echoed_nonce", 8)
         return "refusal: " .. assert(REASONS[sync:add("reason", 1):uint()])
     end
-    local nonce, echo = sync:add("nonce", 8), nil
+    sync:add("nonce", 8)
     if version ~= 1 then return name .. " of version " .. version end
     local summary = name .. " #" .. sync:add("number", 1):uint()
     if name == "sync-2" then
-        echo = sync:add("echoed_nonce", 8)
+        sync:add("echoed_nonce", 8)
         if sync:take(1):uint() == 4 then sync:add("claim_ipv4", 4) else sync:add("claim_ipv6", 16) end
         sync:add("claim_port", 2)
     end
@@ -241,10 +283,8 @@ local function dissect_sync(sync)
         local code = sync:take(1)
         local extension = EXTENSIONS[code:uint()] or "extension"
         local length = sync:take(1):uint()
-        if extension == "window" or extension == "extras" then
-            sync.tree:add(fields[extension], code)
-            offers[nonce:bytes():tohex()] = true
-            if echo and offers[echo:bytes():tohex()] then note_window(nonce, echo) end
+        if extension == "stream" then
+            sync.tree:add(fields.stream, code)
             if length > 0 then sync:take(length) end
         elseif length > 0 then
             sync:add(extension, length)

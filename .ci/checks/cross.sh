@@ -46,14 +46,21 @@ build_for_wine() {
         -Clink-args="-Wl,--wrap=signal $out/signal.o -lmsvcrt"
 }
 
+# type_check TARGET ARGUMENTS... skips ring's build script, which needs the target's C compiler.
+type_check() {
+    local ring
+    ring=$(cargo metadata --locked --format-version 1 | grep -oP '"links":"\Kring[^"]+')
+    cargo check --config "target.$1.$ring.rustc-link-lib=[]" --target "$@"
+}
+
 case ${1:-} in
 check)
-    cargo check --locked --target x86_64-pc-windows-msvc
+    type_check x86_64-pc-windows-msvc --locked
     # With no features, that library leaves out its code for backtraces.
-    cargo check "${with_own_std[@]}" -Zbuild-std-features= --target $arm
+    type_check $arm "${with_own_std[@]}" -Zbuild-std-features=
     ;;
 macos)
-    cargo check "${with_own_std[@]}" --target aarch64-apple-darwin
+    type_check aarch64-apple-darwin "${with_own_std[@]}"
     ;;
 build)
     build_for_qemu

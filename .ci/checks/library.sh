@@ -20,8 +20,8 @@ echo "ok: the library compiles alone, and with meeting"
 root=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-mkdir "$scratch/3d9eb04"
-git archive 3d9eb04 | tar --extract --directory "$scratch/3d9eb04"
+mkdir "$scratch/release"
+git archive 5adfb32 | tar --extract --directory "$scratch/release"
 
 # build NAME LIBRARY builds the program as target/debug/NAME.
 build() {
@@ -36,7 +36,9 @@ END
     cargo build --quiet --manifest-path "$scratch/$1/Cargo.toml" --target-dir target
 }
 
+# talk LISTENER CALLER LONGEST expects them to agree on that longest message.
 talk() {
+    export LONGEST=$3
     timeout 60 "target/debug/$1" | {
         read -r address
         timeout 60 "target/debug/$2" "$address" >/dev/null
@@ -44,8 +46,9 @@ talk() {
     echo "ok: $2 calls $1"
 }
 
-build released-library "$scratch/3d9eb04"
+build released-library "$scratch/release"
 build present-library "$root"
-talk released-library present-library
-talk present-library released-library
-talk present-library present-library
+# The two have no stream format in common, so they use the core.
+talk released-library present-library 1024
+talk present-library released-library 1024
+talk present-library present-library $((1 << 20))

@@ -46,25 +46,41 @@
 //!
 //! # How it sends
 //!
-//! The link picks its manner from what is queued, so there is nothing to tune.
+//! The link picks its way of sending from what is queued, so there is nothing to tune.
 //!
 //! | what is queued | how it is sent |
 //! |---|---|
 //! | a lone message | At once, with a few copies, so that a loss costs no round trip |
 //! | a steady trickle | With repeats, copies or repairs, as the loss calls for and the path has room |
-//! | a backlog | In a paced window with selective acks and congestion control |
+//! | a backlog | Paced, with selective acks and congestion control |
 
-mod addresses;
-mod delivery;
-mod endpoint;
-mod facts;
+// The core, in the order for reading it.
+#[allow(clippy::module_inception)]
+mod link;
+
 mod handshake;
-mod queues;
-mod receive;
-mod refusals;
+
+mod call;
+mod nonces;
+
+mod connection;
+
+mod core;
+
+mod close;
+
+// What the core stands on, and what lies beside it.
+mod extensions;
+mod inspect;
+#[doc(hidden)]
+pub mod layer;
+mod liveness;
+mod output;
+mod received;
+mod recovery;
 #[doc(hidden)]
 pub mod socket;
-mod state;
+mod stream;
 pub(crate) mod table;
 mod types;
 #[doc(hidden)]
@@ -72,8 +88,8 @@ pub mod wire;
 
 use std::net::SocketAddr;
 
-pub use endpoint::Link;
-pub use handshake::secret::Secret;
+pub use extensions::secret::Secret;
+pub use link::Link;
 #[doc(inline)]
 pub use socket::{Control, Listener, ReadHalf, Socket, SocketError, WriteHalf};
 pub use table::{PeerId, Table};
@@ -82,7 +98,8 @@ pub use wire::Reason;
 
 /// What a datagram turned out to be, for the layers that share a socket with the link.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Receipt {
+#[doc(hidden)]
+pub enum Receipt {
     /// A new packet from the peer.
     Packet,
     Handshake,
@@ -111,6 +128,8 @@ enum Dropped {
     WrongSecret,
     #[error("it answers a key exchange that was used for another")]
     ExchangeSpent,
+    #[error("its data is not a stream of messages")]
+    Garbled,
     #[error("there is no room for its data")]
     NoRoom,
     #[error("too many key exchanges have failed lately")]

@@ -26,14 +26,17 @@ pub struct Config {
     pub own: Vec<SocketAddr>,
     /// How much silence ends the link. Five minutes, unless changed; `None` is never.
     pub timeout: Option<Duration>,
-    /// Keeps strangers out and encrypts the messages.
+    /// Keeps strangers out and encrypts the messages. Without one they are plain text.
     pub secret: Option<Secret>,
-    /// Offers the peer the window, which carries streams, backlogs and messages of up to 1 MiB.
+    /// Offers the peer the stream, which carries channels, backlogs and messages of up to 1 MiB.
     /// On, unless changed.
     ///
     /// Turn it off for a link that carries only moves. Its peer then cannot make it hold
     /// megabytes, and it packs messages into datagrams that fit a 576-byte path.
     pub bulk: bool,
+    /// Stop-and-wait, with no early copies and no stream. It is slow, and easy to follow.
+    #[doc(hidden)]
+    pub textbook: bool,
 }
 
 impl Config {
@@ -46,6 +49,7 @@ impl Config {
             timeout,
             secret: None,
             bulk: true,
+            textbook: false,
         }
     }
 
@@ -60,7 +64,7 @@ impl Config {
 pub struct Transmit {
     /// Its destination. An IPv4 address is never in the IPv4-mapped form.
     pub to: SocketAddr,
-    /// At most 1,200 bytes.
+    /// At most 1,200 bytes, unless [`Link::allow_datagrams_up_to`] has allowed more.
     pub bytes: Vec<u8>,
 }
 
@@ -76,8 +80,15 @@ pub enum Event {
         /// True on exactly one side: that with the higher IP, then the higher port.
         first: bool,
     },
-    /// The peer's next message.
+    /// The peer's next message on channel 0, which is the one that [`Link::send`] uses.
     Message(Vec<u8>),
+    /// The peer's next message on another channel, from [`Link::send_on`].
+    ChannelMessage {
+        /// From 1 up.
+        channel: u8,
+        /// The message.
+        message: Vec<u8>,
+    },
     /// The peer has called [`Link::finish`], so no more messages will come. It still takes ours.
     Finished,
     /// The peer has every message sent so far.
@@ -169,7 +180,7 @@ pub enum SendError {
     Closed,
     /// The message is longer than [`Link::max_message`].
     #[error(
-        "a message may have at most {MAX_MESSAGE} bytes, or 1 MiB if both sides have the window"
+        "a message may have at most {MAX_MESSAGE} bytes, or 1 MiB if both sides have Config::bulk"
     )]
     TooLong,
     /// Wait for [`Event::Writable`].

@@ -2,16 +2,16 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
 use std::time::Duration;
 
-use mio::Waker;
+use mio::Registry;
 
 use super::io::{Hosts, MeetIo};
 use super::{Code, GiveUp, MeetConfig, MeetEvent, Meeting, Origin, Scope};
-use crate::link::socket::layer::{LAYER, Layer};
+use crate::link::layer::{Endpoint, Layer};
 use crate::link::socket::udp::Udp;
-use crate::link::{Config, Link, Secret, Socket, SocketError, Transmit};
+use crate::link::socket::{LAYER, OnNotice, Pending};
+use crate::link::{Config, Link, Receipt, Secret, Socket, SocketError};
 use crate::{Time, earliest};
 
 impl Code {
@@ -128,20 +128,21 @@ impl Options {
         let udp = Udp::bind(self.ip, self.port)?;
         let config = MeetConfig::new(code, origin, udp.address, self.timeout);
         let secret = code.secret(self.phrase.as_deref());
-        meet(udp, config, self.hosts, secret, self.listener, |layer, _| layer)
+        start(udp, config, self.hosts, secret, self.listener, |layer| layer, Box::new(|_| ()))?
+            .wait()
     }
 }
 
-/// Meets on `udp`. The program puts its fault flags in with `wrap`.
-#[doc(hidden)]
-pub fn meet(
+/// Begins to meet on `udp`. The program puts its fault flags in with `wrap`.
+pub(crate) fn start(
     udp: Udp,
     config: MeetConfig,
     hosts: Hosts,
     secret: Secret,
     listener: OnEvent,
-    wrap: impl FnOnce(Box<dyn Layer>, Arc<Waker>) -> Box<dyn Layer>,
-) -> io::Result<Socket> {
+    wrap: impl FnOnce(Box<dyn Layer>) -> Box<dyn Layer>,
+    on_notice: OnNotice,
+) -> io::Result<Pending> {
     let mut terms = Config::listening();
     terms.secret = Some(secret);
     terms.timeout = config.timeout;
@@ -149,27 +150,20 @@ pub fn meet(
     // The meeting gives up first, and can say why.
     link.wait_for_ever();
     let local = udp.address;
-    let meeting = Meeting::new(Time::ZERO, config, rand::random());
-    Socket::with_layer(udp, link, |registry, waker| {
-        let io = MeetIo::new(registry, LAYER, waker.clone(), local, &meeting, hosts)?;
-        Ok(wrap(
-            Box::new(MeetLayer {
-                meeting,
-                io,
-                listener,
-                peer_at: None,
-                give_up: None,
-                has_left: false,
-            }),
-            waker,
-        ))
-    })
+    let mut layer = MeetLayer::new(Meeting::new(Time::ZERO, config, rand::random()), listener);
+    let make_layer = |registry: &Registry, waker| {
+        layer.io = Some(MeetIo::new(registry, LAYER, waker, local, &layer.meeting, hosts)?);
+        Ok(wrap(Box::new(layer)))
+    };
+    Pending::start(udp, link, make_layer, on_notice)
 }
 
-/// The meeting stays beneath the link, to find the peer again when a path dies.
-struct MeetLayer {
-    meeting: Meeting,
-    io: MeetIo,
+/// Puts a meeting beneath a link. It stays there, to find the peer again when a path dies.
+#[doc(hidden)]
+pub struct MeetLayer {
+    pub meeting: Meeting,
+    /// The meeting's own sockets and threads. A simulation stands in for them.
+    pub io: Option<MeetIo>,
     listener: OnEvent,
     /// The link knows its peer by an address that only stands for it.
     peer_at: Option<SocketAddr>,
@@ -178,28 +172,56 @@ struct MeetLayer {
 }
 
 impl MeetLayer {
-    fn follow(&mut self, now: Time, link: &mut Link) {
-        self.give_up = self.meeting.update(now, link).or(self.give_up.take());
+    pub fn new(meeting: Meeting, listener: OnEvent) -> Self {
+        Self { meeting, io: None, listener, peer_at: None, give_up: None, has_left: false }
+    }
+
+    /// Lets the meeting and the link each see what the other has learnt.
+    fn update(&mut self, now: Time, link: &mut Link) {
+        if let Some(give_up) = self.meeting.update(now, link) {
+            self.give_up = Some(give_up);
+        }
+        while let Some(event) = self.meeting.poll_event() {
+            if let MeetEvent::Path { peer, .. } = event {
+                self.peer_at = Some(peer);
+            }
+            (self.listener)(event);
+        }
     }
 }
 
 impl Layer for MeetLayer {
-    fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8], link: &mut Link) {
+    fn handle_datagram(
+        &mut self,
+        now: Time,
+        from: SocketAddr,
+        bytes: &[u8],
+        top: &mut dyn Endpoint,
+    ) {
+        let mut receipt = Receipt::Dropped;
+        let connection = top.link_mut().connection_id();
         if let Some((from, datagram)) = self.meeting.handle_datagram(now, from, bytes) {
-            let receipt = link.handle_decoded(now, from, &datagram);
-            self.meeting.handle_receipt(now, receipt, link);
+            receipt = top.receive(now, from, &datagram, Some(self.meeting.is_newcomer()));
+            self.meeting.handle_receipt(now, receipt, top.link_mut());
         }
-        // The link must learn whom to call before the next datagram, or two handshakes cross.
-        if link.peer().is_none() {
-            self.follow(now, link);
+        // The link must learn whom to call before the next datagram, or two handshakes cross. One
+        // more packet of a transfer changes nothing that cannot wait.
+        if receipt != Receipt::Packet || top.link_mut().connection_id() != connection {
+            self.update(now, top.link_mut());
         }
     }
 
-    fn poll_transmit(&mut self, now: Time, link: &mut Link) -> Option<Transmit> {
+    fn write_datagram(
+        &mut self,
+        now: Time,
+        link: &mut Link,
+        buffer: &mut Vec<u8>,
+    ) -> Option<SocketAddr> {
         loop {
             // Probes go first: the other side takes nothing from our link until it has had one.
             if let Some(transmit) = self.meeting.poll_transmit(now) {
-                return Some(transmit);
+                buffer.extend_from_slice(&transmit.bytes);
+                return Some(transmit.to);
             }
             match link.poll_transmit(now) {
                 Some(transmit) => self.meeting.send(now, transmit),
@@ -212,29 +234,31 @@ impl Layer for MeetLayer {
         }
     }
 
-    fn read(&mut self, now: Time) -> bool {
-        self.io.receive(now, &mut self.meeting)
+    fn handle_timeout(&mut self, now: Time, link: &mut Link) -> Result<(), SocketError> {
+        self.update(now, link);
+        match self.give_up.take() {
+            Some(GiveUp { refusal, detail }) => {
+                Err(SocketError::NotMet { refusal, advice: detail })
+            }
+            None => Ok(()),
+        }
     }
 
-    fn update(&mut self, now: Time, link: &mut Link, udp: &mut Udp) -> Result<(), SocketError> {
-        self.follow(now, link);
-        self.io.transmit(now, &mut self.meeting, udp);
-        while let Some(event) = self.meeting.poll_event() {
-            if let MeetEvent::Path { peer, .. } = event {
-                self.peer_at = Some(peer);
-            }
-            (self.listener)(event);
+    fn poll_timeout(&self) -> Option<Time> {
+        earliest([self.meeting.poll_timeout(), self.io.as_ref().and_then(MeetIo::poll_timeout)])
+    }
+
+    fn read(&mut self, now: Time) -> bool {
+        self.io.as_mut().is_some_and(|io| io.receive(now, &mut self.meeting))
+    }
+
+    fn write(&mut self, now: Time, udp: &mut Udp) {
+        if let Some(io) = &mut self.io {
+            io.transmit(now, &mut self.meeting, udp);
         }
-        self.give_up.take().map_or(Ok(()), |GiveUp { refusal, detail }| {
-            Err(SocketError::NotMet { refusal, advice: detail })
-        })
     }
 
     fn peer(&self, _: &Link) -> Option<SocketAddr> {
         self.peer_at
-    }
-
-    fn poll_timeout(&self) -> Option<Time> {
-        earliest([self.meeting.poll_timeout(), self.io.poll_timeout()])
     }
 }

@@ -81,7 +81,7 @@ fn one_direction_ends_after_its_last_message_and_the_other_goes_on() {
     assert_eq!([link.finish(pair.now), link.finish(pair.now)], [Ok(()); 2]);
     assert_eq!(link.send(pair.now, b"more"), Err(SendError::Closed));
     pair.run_until(|pair| pair.ends[0].events.contains(&Event::Finished));
-    assert_eq!(pair.ends[0].received, [message(0, 50_000), b"last".into()]);
+    assert_eq!(pair.ends[0].received, [b"last".into(), message(0, 50_000)]);
     pair.deliver([message(1, 50_000)]);
 
     let mut core = Pair::clean(false);

@@ -94,7 +94,7 @@ fn with_a_secret_an_offer_that_is_removed_on_the_way_makes_no_connection() {
     config.peer.push(address(1));
     let mut caller = Link::new(Time::ZERO, config, [2; 32]);
     let call = sync(&caller.poll_transmit(Time::ZERO).unwrap().bytes).unwrap();
-    listener.handle_datagram(Time::ZERO, address(0), &Sync { window: false, ..call }.encode());
+    listener.handle_datagram(Time::ZERO, address(0), &Sync { stream: false, ..call }.encode());
     caller.handle_datagram(
         Time::ZERO,
         address(1),
@@ -198,15 +198,19 @@ fn calling_an_address_that_was_just_answered_makes_one_connection() {
     }
 }
 
+/// An earlier release offers extensions 4 and 5, which this one does not know.
 #[test]
-fn a_peer_that_offers_no_extras_is_sent_none() {
+fn a_peer_that_offers_other_extensions_gets_the_core() {
     let (now, config) = (SECOND, Config::calling([address(1)]));
     let mut link = Link::new(now, config, [1; 32]);
     let echo = sync(&link.poll_transmit(now).unwrap().bytes).unwrap().nonce;
-    let answer = Some(Answer { echo, claim: address(0) });
-    link.handle_datagram(now, address(1), &Sync { answer, window: true, ..Sync::new(7) }.encode());
-    assert_eq!([link.finish(now), link.send_latest(now, b"x")], [Err(SendError::Unsupported); 2]);
-    link.send(now, &[0; 3000]).unwrap();
+    let answer = Sync { answer: Some(Answer { echo, claim: address(0) }), ..Sync::new(7) }.encode();
+    let answer = [&answer[..answer.len() - 4], &[4, 0, 5, 0]].concat();
+    link.handle_datagram(now, address(1), &t3::link::wire::with_checksum(answer));
+    let refused = [link.finish(now), link.send_latest(now, b"x"), link.send_on(now, 1, b"x")];
+    assert_eq!(refused, [Err(SendError::Unsupported); 3]);
+    assert_eq!(link.send(now, &[0; 3000]), Err(SendError::TooLong));
+    link.send_on(now, 0, b"B2").unwrap();
     let sent = Vec::from_iter(std::iter::from_fn(|| link.poll_transmit(now)));
-    assert!(sent.len() >= 4 && sent[1..].iter().all(|packet| packet.bytes[0] & 0x0f <= 9));
+    assert_eq!(sent[1].bytes[0] & 0x0f, 2);
 }

@@ -1,5 +1,6 @@
 //! The link through its public interface. All but `socket` run in virtual time.
 
+mod channels;
 mod closing;
 mod handshake;
 mod pair;
@@ -8,6 +9,6 @@ mod socket;
 #[path = "../common/stepping.rs"]
 mod stepping;
 mod strangers;
+mod stream;
 mod sweep;
 mod table;
-mod window;

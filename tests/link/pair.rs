@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use t3::Time;
 use t3::app::faults::{Faults, Path};
-use t3::link::wire::{Body, Datagram, with_checksum};
+use t3::link::wire::stream::SegmentHeader;
+use t3::link::wire::{Datagram, Header, PacketKind, with_checksum};
 use t3::link::{Config, Event, Link, SendError};
 
 use crate::stepping::Simulation;
@@ -31,14 +32,18 @@ pub fn message(index: usize, length: usize) -> Vec<u8> {
     message
 }
 
-/// An unsealed packet with another body.
-pub fn altered(datagram: &[u8], change: impl FnOnce(&mut Body)) -> Vec<u8> {
-    let Ok(Datagram::Packet(mut packet)) = Datagram::decode(datagram) else { panic!("no packet") };
-    let mut body = Body::decode(packet.header.kind, packet.payload).unwrap();
-    change(&mut body);
-    packet.header.kind = body.content.kind();
-    packet.header.number += 1;
-    with_checksum(packet.header.encode_with(&body))
+/// An unsealed packet that could follow `datagram`, with this kind and body.
+pub fn forged(datagram: &[u8], kind: PacketKind, body: &[u8]) -> Vec<u8> {
+    let Ok(Datagram::Packet(packet)) = Datagram::decode(datagram) else { panic!("no packet") };
+    let header = Header { kind, number: packet.header.number + 1, ..packet.header };
+    with_checksum([&header.encode(), body].concat())
+}
+
+/// The body of a segment for channel 0, with an ack that says nothing.
+pub fn segment(offset: u64, bytes: &[u8]) -> Vec<u8> {
+    let mut body = vec![0; 4];
+    SegmentHeader { offset, ..SegmentHeader::default() }.write(&mut body);
+    [&body, bytes].concat()
 }
 
 pub struct End {
@@ -49,6 +54,8 @@ pub struct End {
     pub is_reading: bool,
     pub is_muted: bool,
     pub received: Vec<Vec<u8>>,
+    /// The messages on other channels than 0.
+    pub on_channels: Vec<(u8, Vec<u8>)>,
     /// All but the messages.
     pub events: Vec<Event>,
     pub sent: Vec<Vec<u8>>,
@@ -69,6 +76,9 @@ impl End {
         while let Some(event) = self.is_reading.then(|| self.link.poll_event()).flatten() {
             match event {
                 Event::Message(message) => self.received.push(message),
+                Event::ChannelMessage { channel, message } => {
+                    self.on_channels.push((channel, message))
+                }
                 event => {
                     self.is_full &= event != Event::Writable;
                     self.events.push(event);
@@ -89,6 +99,8 @@ pub struct Pair {
     pub ends: [End; 2],
     /// Longer datagrams are dropped.
     pub longest: usize,
+    /// The longest datagram that the links may send.
+    allowed: usize,
     /// Bytes a second, behind a queue with no end.
     pub rate: Option<u32>,
     /// How long each datagram of side 0 waited in that queue.
@@ -109,6 +121,7 @@ impl Pair {
                 is_reading: true,
                 is_muted: false,
                 received: Vec::new(),
+                on_channels: Vec::new(),
                 events: Vec::new(),
                 sent: Vec::new(),
                 path: Path::new(faults, seed, side as u8),
@@ -119,6 +132,7 @@ impl Pair {
             now: Time::ZERO,
             ends: [0, 1].map(end),
             longest: 1200,
+            allowed: 1200,
             rate: None,
             waits: Vec::new(),
         }
@@ -135,6 +149,12 @@ impl Pair {
     pub fn connected(mut self) -> Self {
         self.run_until(|pair| pair.ends.iter().all(|end| end.link.peer().is_some()));
         self
+    }
+
+    /// Lets both links look for a larger datagram size. They must be connected.
+    pub fn allow_datagrams_up_to(&mut self, bytes: usize) {
+        self.allowed = bytes;
+        self.ends.iter_mut().for_each(|end| end.link.allow_datagrams_up_to(bytes));
     }
 
     /// Sends these from side 0, and checks that just they arrive. Returns the time that it took.
@@ -174,7 +194,7 @@ impl Simulation for Pair {
             end.use_link(now);
             while let Some(transmit) = end.link.poll_transmit(now) {
                 let bytes = transmit.bytes;
-                assert!(bytes.len() <= 1200);
+                assert!(bytes.len() <= self.allowed);
                 end.busy_until = end.busy_until.max(now);
                 self.waits.extend((side == 0).then_some(end.busy_until - now));
                 if let Some(rate) = self.rate {

@@ -69,6 +69,7 @@ fn a_path_that_drops_large_datagrams_is_found_out_and_so_is_its_mending() {
     assert!(pair.deliver([message(0, 1000)]) < SECOND);
     assert!(pair.deliver([message(1, 300_000)]) < 2 * SECOND);
     pair.longest = 1200;
+    pair.rate = Some(1_000_000);
     let before = pair.ends[0].sent.len();
     pair.deliver([message(2, 1_000_000), message(3, 1_000_000)]);
     assert!(pair.ends[0].sent.len() - before < 2_000_000 / 700);

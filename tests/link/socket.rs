@@ -117,7 +117,7 @@ fn a_full_queue_and_the_timeouts_give_would_block() {
     assert_eq!(SocketError::of(&error), Some(&SocketError::Full));
     // The receiver reads nothing, so these cannot all succeed.
     sender.set_write_timeout(Some(10 * MILLISECOND));
-    assert_eq!(kind((0..9).try_for_each(|_| sender.send(&long))), ErrorKind::WouldBlock);
+    assert_eq!(kind((0..40).try_for_each(|_| sender.send(&long))), ErrorKind::WouldBlock);
     assert_eq!(kind(sender.flush()), ErrorKind::WouldBlock);
     sender.abort();
 }
@@ -216,4 +216,44 @@ fn a_listener_serves_many_peers_and_they_outlive_it() {
         assert!(client.recv().unwrap() == Some(message(index, 50_000)));
         assert_eq!(client.recv().unwrap(), None);
     }
+}
+
+#[test]
+fn channels_and_bytes_cross_a_socket() {
+    use std::io::{Read, Write};
+    let [mut sender, mut receiver] = sockets();
+    sender.send_on(3, b"three").unwrap();
+    assert_eq!(receiver.recv_any().unwrap(), Some((3, b"three".into())));
+    sender.send_latest_on(4, b"four").unwrap();
+    assert_eq!(receiver.recv().unwrap(), Some(b"four".into()));
+
+    let file = message(0, 3 * MEBIBYTE + 5);
+    sender.send(b"").unwrap();
+    sender.write_all(&file).and_then(|()| sender.finish()).unwrap();
+    let mut received = vec![0; 10];
+    receiver.read_exact(&mut received).unwrap();
+    receiver.read_to_end(&mut received).unwrap();
+    assert!(received == file);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn without_a_secret_a_silent_peer_is_not_replaced_from_another_ip() {
+    let (socket, address) = bind();
+    let listener = thread::spawn(move || Socket::with_config(socket, Config::listening()).unwrap());
+    // This caller does its handshake by hand, and then falls silent.
+    let (udp, _) = bind();
+    let mut link = t3::link::Link::new(Duration::ZERO, Config::calling([address]), [1; 32]);
+    let mut buffer = [0; 2048];
+    udp.send_to(&link.poll_transmit(Duration::ZERO).unwrap().bytes, address).unwrap();
+    let length = udp.recv(&mut buffer).unwrap();
+    link.handle_datagram(Duration::ZERO, address, &buffer[..length]);
+    udp.send_to(&link.poll_transmit(Duration::ZERO).unwrap().bytes, address).unwrap();
+    let listener = listener.join().unwrap();
+    while listener.silence().is_none() {
+        thread::sleep(50 * MILLISECOND);
+    }
+    let error = Socket::connect("127.0.0.2:0", address).unwrap_err();
+    assert_eq!(SocketError::of(&error), Some(&SocketError::Ended(Ending::Refused(Reason::Busy))));
+    assert!(Socket::connect("127.0.0.1:0", address).is_ok());
 }

@@ -153,3 +153,65 @@ fn a_call_that_proves_nothing_changes_nothing_and_is_forgotten() {
     network.run_for(400 * SECOND);
     assert_eq!((network.table.peers(), network.table.poll_timeout()), (vec![], None));
 }
+
+/// Callers that guess start again as soon as they are refused. Some of them never wait at all.
+#[test]
+fn callers_with_wrong_secrets_cannot_keep_out_one_with_the_right_one() {
+    for (hosts, ports, our_host) in [(1, 5, 1), (60, 1, 100)] {
+        let mut network = Network::new(Some("tea"));
+        let ours = SocketAddr::new(address(our_host).ip(), 1);
+        let mut seed = 0u16;
+        let mut call = |network: &mut Network, from: SocketAddr, phrase: &str| {
+            let mut config = Config::calling([address(HOST)]);
+            config.secret = Some(Secret::new(phrase));
+            seed += 1;
+            let seed = std::array::from_fn(|index| seed.to_be_bytes()[index % 2]);
+            network.callers.insert(from, Link::new(network.now, config, seed));
+        };
+        for second in 0..20 {
+            for (host, port) in
+                (1..=hosts).flat_map(|host| (2..2 + ports).map(move |port| (host, port)))
+            {
+                let from = SocketAddr::new(address(host).ip(), port);
+                if host % 2 == 0
+                    || network.callers.get(&from).is_none_or(|it| it.ending().is_some())
+                {
+                    call(&mut network, from, "coffee");
+                }
+            }
+            if second == 12 {
+                call(&mut network, ours, "tea");
+            }
+            network.run_for(SECOND);
+        }
+        assert_eq!(network.table.peers().len(), 1, "{hosts} hosts");
+    }
+}
+
+#[test]
+fn a_caller_may_sleep_for_a_day_and_come_back_at_another_address() {
+    let mut network = Network::new(None);
+    let mut config = Config::listening();
+    config.timeout = None;
+    network.table = Table::new(config, [0; 32]);
+    network.call(1);
+    let sleeper = network.callers.remove(&address(1)).unwrap();
+    network.run_for(24 * 3600 * SECOND);
+    network.callers.insert(address(2), sleeper);
+    network.run_for(2 * SECOND);
+    assert!(network.is_echoed(2));
+}
+
+#[test]
+fn the_links_of_a_table_share_a_limit_on_memory() {
+    let mut network = Network::new(None);
+    (1..=100).for_each(|host| network.call(host));
+    let (now, message) = (network.now, vec![0; 1 << 20]);
+    let mut accepted = Vec::new();
+    for peer in network.table.peers() {
+        let mut send = || network.table.link_mut(peer).unwrap().send(now, &message).is_ok();
+        accepted.push((0..).take_while(|_| send()).count());
+    }
+    assert_eq!((accepted[0], accepted[99]), (4, 1));
+    assert!(accepted.iter().sum::<usize>() <= 256 + 100);
+}

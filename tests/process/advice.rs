@@ -133,5 +133,7 @@ fn a_quit_behind_chat_does_not_wait_for_a_peer_that_is_gone() {
 #[cfg(target_os = "linux")]
 fn a_pipe_that_cannot_send_says_so() {
     // The system refuses to send to loopback's broadcast address.
-    T3::start("pipe --bind 127.0.0.1 --peer 127.255.255.255").stderr.wait_for("Cannot send to");
+    T3::start("pipe --open --bind 127.0.0.1 --peer 127.255.255.255")
+        .stderr
+        .wait_for("Cannot send to");
 }

@@ -12,7 +12,7 @@ use super::{hint, refuse_if};
 use crate::app::failure::Failure;
 use crate::app::os::state_folder;
 use crate::app::os::{Reactor, Udp};
-use crate::app::run::channel::{MeetChannel, MeetingPeer};
+use crate::app::run::channel::{LayeredPeer, PeerChannel};
 use crate::app::session::{Exit, GameEvent};
 use crate::app::ui::decode::plain_forms;
 use crate::meet::io::{HostAndPort, Hosts, find_server};
@@ -224,13 +224,13 @@ pub fn play(args: &MeetArgs) -> Result<Exit, Failure> {
     let reactor = Reactor::new()?;
     let config = plan.config(socket.address, link.timeout);
     let meeting = Meeting::new(reactor.now(), config, rand::random());
-    let peer = MeetingPeer::new(reactor.now(), setup.peer(&reactor, link), meeting);
+    let peer = LayeredPeer::above_meeting(reactor.now(), setup.peer(&reactor, link), meeting);
     let tap = setup.player.tap(&options.faults);
     let mut hosts = plan.hosts();
     if options.no_save {
         hosts.dht_nodes_file = None;
     }
-    let mut channel = MeetChannel::new(&reactor, socket, peer, hosts, tap)?;
+    let mut channel = PeerChannel::above_meeting(&reactor, socket, peer, hosts, tap)?;
     channel.report(GameEvent::Code { code: plan.code.to_string(), command });
     setup.play(reactor, channel)
 }

@@ -10,8 +10,8 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::Time;
 
-const MAX_QUEUED: usize = 4096;
-const MAX_QUEUED_BYTES: usize = 4 << 20;
+/// A datagram counts as at least this long against the capacity.
+const LEAST_COST: usize = 1024;
 /// A reordered datagram is held back by between one and two times this.
 const REORDER_HOLD: Duration = Duration::from_millis(20);
 
@@ -78,6 +78,8 @@ impl fmt::Display for Fate {
 #[derive(Debug, Clone)]
 pub struct Path<Label> {
     pub faults: Faults,
+    /// How many bytes may be on their way.
+    pub capacity: usize,
     draws: Draws,
     spells: OutageSpells,
     /// By arrival time, then by order of sending.
@@ -91,6 +93,7 @@ impl<Label: Clone> Path<Label> {
     pub fn new(faults: Faults, seed: u64, direction: u8) -> Self {
         Self {
             faults,
+            capacity: 4 << 20,
             draws: Draws::new(seed, 1 + u64::from(direction)),
             spells: OutageSpells { draws: Draws::new(seed, 0), down: true, until: Time::ZERO },
             queue: BTreeMap::new(),
@@ -110,7 +113,7 @@ impl<Label: Clone> Path<Label> {
         if lose < faults.loss {
             return Fate::Lost;
         }
-        if self.queue.len() >= MAX_QUEUED || self.queued_bytes >= MAX_QUEUED_BYTES {
+        if self.queue.len() * LEAST_COST >= self.capacity || self.queued_bytes >= self.capacity {
             return Fate::QueueFull;
         }
         let corrupted = corrupt < faults.corrupt && !bytes.is_empty();

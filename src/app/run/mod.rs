@@ -5,3 +5,4 @@ pub mod pipe;
 pub mod player;
 pub mod relay;
 pub mod serve;
+pub mod tap;

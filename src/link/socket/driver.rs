@@ -12,15 +12,22 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Poll, Registry, Token, Waker};
 
+use super::Notice;
 use super::peers::Peers;
 use super::udp::{BATCH, Batch, Buffers, RECEIVE_BUFFER, Udp};
 use crate::Time;
 use crate::link::PeerId;
+use crate::link::wire::BASE_DATAGRAM;
 
 const PORT: Token = Token(0);
 const WAKER: Token = Token(1);
 /// So many datagrams are answered before more are read.
 const READ_AT_ONCE: usize = 64;
+/// So many datagrams go to the system in one call, as with quinn. A router that shapes traffic
+/// splits a larger batch, and the peer then wakes for each datagram.
+const USUAL_SEGMENTS: usize = 10;
+/// Above 1 Gbit/s, one call may take what the path carries in this time.
+const BATCH_TIME: Duration = Duration::from_micros(100);
 
 /// The running thread. Dropping it waits until the links have ended.
 pub(super) struct Driver {
@@ -94,7 +101,9 @@ impl Drop for Running {
         let mut port = self.0.lock();
         let now = self.0.now();
         for id in port.peers.ids() {
-            port.peers.get(id).into_iter().for_each(|peer| peer.session.abort(now));
+            if let Some(peer) = port.peers.get(id) {
+                peer.session.abort(now);
+            }
             port.settle(now, id);
         }
         if let Peers::Many(callers) = &mut port.peers {
@@ -173,10 +182,10 @@ impl Shared {
 
 impl Port {
     fn deadline(&self) -> Time {
-        match self.changed.is_empty() && !self.peers.are_done() {
-            true => self.peers.deadline().unwrap_or(Time::MAX),
-            false => Time::ZERO,
+        if !self.changed.is_empty() || self.peers.are_done() {
+            return Time::ZERO;
         }
+        self.peers.deadline().unwrap_or(Time::MAX)
     }
 
     /// Tells whether there may be more.
@@ -200,9 +209,10 @@ impl Port {
         match &mut self.peers {
             Peers::One(peer) => {
                 layer_has_more = reads_layer && peer.layer.read(now);
-                if let Err(why) = peer.layer.update(now, &mut peer.session.link, &mut self.udp) {
+                if let Err(why) = peer.layer.handle_timeout(now, &mut peer.session.link) {
                     peer.session.fail(now, why);
                 }
+                peer.layer.write(now, &mut self.udp);
                 self.changed.insert(PeerId::ONLY);
             }
             Peers::Many(callers) => {
@@ -213,7 +223,9 @@ impl Port {
             }
         }
         for id in std::mem::take(&mut self.changed) {
-            self.peers.get(id).into_iter().for_each(|peer| peer.session.link.handle_timeout(now));
+            if let Some(peer) = self.peers.get(id) {
+                peer.session.link.handle_timeout(now);
+            }
             self.settle(now, id);
         }
         layer_has_more
@@ -229,25 +241,34 @@ impl Port {
         let Some(peer) = self.peers.get(id) else { return };
         peer.advance(now);
         let link = &mut peer.session.link;
-        let is_answering = link.silence().is_none();
-        let segments = link.segments_in_a_call().min(self.udp.max_segments());
+        if let Some(address) = link.peer() {
+            link.allow_datagrams_up_to(self.udp.max_datagram(address));
+        }
+        self.batch.is_peer_answering = link.silence().is_none();
+        let in_time = (link.rate() * BATCH_TIME.as_secs_f64()) as usize / BASE_DATAGRAM;
+        self.batch.max_segments = in_time.max(USUAL_SEGMENTS).min(self.udp.max_segments());
         let mut count = 0;
         while count < BATCH
-            && let Some(transmit) = peer.layer.poll_transmit(now, link)
+            && let Some(to) = peer.layer.write_datagram(now, link, &mut self.batch.bytes)
         {
             count += 1;
-            while !self.batch.push(transmit.to, &transmit.bytes, segments) {
-                self.udp.send_batch(&mut self.batch, is_answering);
-            }
+            self.udp.add_to_batch(&mut self.batch, to);
         }
-        self.udp.send_batch(&mut self.batch, is_answering);
+        self.udp.send_batch(&mut self.batch);
+        if let Some(text) = self.udp.warning.take() {
+            (peer.on_notice)(Notice::SendsFail(text));
+        }
         if count == BATCH {
             self.changed.insert(id);
         }
         self.signals.extend(peer.take_signals());
         let is_over = peer.halves == 0 && peer.is_spent() && count < BATCH;
         if let Peers::Many(callers) = &mut self.peers {
-            if is_over { _ = callers.table.remove(id) } else { _ = callers.table.update(now, id) }
+            if is_over {
+                callers.table.remove(id);
+            } else {
+                callers.table.update(now, id);
+            }
         }
     }
 }

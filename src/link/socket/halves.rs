@@ -1,7 +1,7 @@
 //! The two directions of a socket, which two threads can use at once.
 
 use std::fmt;
-use std::io;
+use std::io::{self, Cursor, Read, Write};
 use std::net::SocketAddr;
 use std::sync::{Arc, MutexGuard, Weak};
 use std::thread;
@@ -11,13 +11,16 @@ use std::time::Duration;
 use super::Socket;
 use super::SocketError;
 use super::driver::{Driver, Port, Shared};
-use super::peers::{Condition, Peer};
+use super::peers::{Condition, Peer, Waiter};
 use super::session::{Half, Session};
 use crate::Time;
 use crate::link::{Link, PeerId, SendError, Silence, Stats};
 
 /// Messages that follow each other more closely than this are gathered into full packets.
 const SEND_GAP: Duration = Duration::from_micros(100);
+
+/// The most that one `write` puts into a message. The peer can read none of it until it has all.
+const LONGEST_WRITE: usize = 64 << 10;
 
 /// One half's hold on its peer. The peer stays in the port for as long as there is one.
 pub(super) struct Hold {
@@ -28,7 +31,7 @@ pub(super) struct Hold {
 }
 
 impl Hold {
-    fn shared(&self) -> &Shared {
+    pub fn shared(&self) -> &Shared {
         &self.driver.shared
     }
 
@@ -63,7 +66,7 @@ impl Hold {
     fn wait(&self, condition: Condition, deadline: Time) -> MutexGuard<'_, Port> {
         let mut port = self.shared().lock();
         while !condition(&self.peer(&mut port).session) && self.shared().now() < deadline {
-            let signal = self.peer(&mut port).watch(self.half, condition);
+            let signal = self.peer(&mut port).watch(self.half.into(), condition);
             port = self.shared().wait(port, &signal, deadline);
         }
         port
@@ -75,6 +78,10 @@ impl Hold {
 
     pub fn local_addr(&self) -> SocketAddr {
         self.shared().address
+    }
+
+    pub fn enable_batches(&self) {
+        self.shared().lock().udp.enable_batches();
     }
 }
 
@@ -109,14 +116,25 @@ impl fmt::Debug for Hold {
 /// Takes up both halves of a peer that nobody holds yet.
 pub(super) fn of(driver: &Arc<Driver>, id: PeerId) -> (ReadHalf, WriteHalf) {
     let hold = |half| Hold { driver: driver.clone(), id, half, timeout: None };
-    (ReadHalf(hold(Half::Read)), WriteHalf { hold: hold(Half::Write), last_sent: None })
+    let reader = ReadHalf { hold: hold(Half::Read), partly_read: Cursor::default() };
+    (reader, WriteHalf { hold: hold(Half::Write), last_sent: None })
 }
 
 /// The receiving half of a [`Socket`]. Once it is dropped, messages are thrown away.
 ///
 /// If any was, dropping the other half too resets the peer. [`WriteHalf::close`] does not.
-#[derive(Debug)]
-pub struct ReadHalf(pub(super) Hold);
+pub struct ReadHalf {
+    pub(super) hold: Hold,
+    /// A message that was too long for the buffer of a `read`.
+    partly_read: Cursor<Vec<u8>>,
+}
+
+/// Shows no message.
+impl fmt::Debug for ReadHalf {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_tuple("ReadHalf").field(&self.hold).finish()
+    }
+}
 
 impl ReadHalf {
     /// As [`Socket::recv`].
@@ -124,7 +142,15 @@ impl ReadHalf {
     /// # Errors
     /// The same.
     pub fn recv(&mut self) -> io::Result<Option<Vec<u8>>> {
-        self.recv_within(self.0.timeout)
+        Ok(self.recv_any()?.map(|(_, message)| message))
+    }
+
+    /// As [`Socket::recv_any`].
+    ///
+    /// # Errors
+    /// The same.
+    pub fn recv_any(&mut self) -> io::Result<Option<(u8, Vec<u8>)>> {
+        self.recv_within(self.hold.timeout)
     }
 
     /// As [`Socket::recv_timeout`].
@@ -132,22 +158,42 @@ impl ReadHalf {
     /// # Errors
     /// The same.
     pub fn recv_timeout(&mut self, timeout: Duration) -> io::Result<Option<Vec<u8>>> {
-        self.recv_within(Some(timeout))
+        Ok(self.recv_within(Some(timeout))?.map(|(_, message)| message))
     }
 
-    fn recv_within(&mut self, timeout: Option<Duration>) -> io::Result<Option<Vec<u8>>> {
-        let deadline = self.0.shared().deadline(timeout);
-        Ok(self.0.when(Session::can_recv, deadline, |session, _| session.try_recv())?)
+    fn recv_within(&mut self, timeout: Option<Duration>) -> io::Result<Option<(u8, Vec<u8>)>> {
+        if self.is_partly_read() {
+            let mut rest = Vec::new();
+            self.partly_read.read_to_end(&mut rest)?;
+            return Ok(Some((0, rest)));
+        }
+        let deadline = self.hold.shared().deadline(timeout);
+        Ok(self.hold.when(Session::can_recv, deadline, |session, _| session.try_recv())?)
     }
 
     /// As [`Socket::set_read_timeout`].
     pub fn set_timeout(&mut self, timeout: Option<Duration>) {
-        self.0.timeout = timeout;
+        self.hold.timeout = timeout;
+    }
+
+    fn is_partly_read(&self) -> bool {
+        self.partly_read.position() < self.partly_read.get_ref().len() as u64
+    }
+}
+
+impl Read for ReadHalf {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // An empty message must not look like the end.
+        while !self.is_partly_read() && !buffer.is_empty() {
+            let Some(message) = self.recv()? else { break };
+            self.partly_read = Cursor::new(message);
+        }
+        self.partly_read.read(buffer)
     }
 }
 
 /// The sending half of a [`Socket`]. Dropping it [finishes](Self::finish) this direction, if the
-/// link has the window. Otherwise the peer learns of the end when both halves are gone.
+/// link has the stream. Otherwise the peer learns of the end when both halves are gone.
 #[derive(Debug)]
 pub struct WriteHalf {
     hold: Hold,
@@ -160,9 +206,17 @@ impl WriteHalf {
     /// # Errors
     /// The same.
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
+        self.send_on(0, message)
+    }
+
+    /// As [`Socket::send_on`].
+    ///
+    /// # Errors
+    /// The same.
+    pub fn send_on(&mut self, channel: u8, message: &[u8]) -> io::Result<()> {
         let deadline = self.hold.shared().deadline(self.hold.timeout);
         loop {
-            match self.try_send(message) {
+            match self.try_send_on(channel, message) {
                 Err(error)
                     if SocketError::of(&error) == Some(&SocketError::Full)
                         && self.hold.shared().now() < deadline =>
@@ -179,7 +233,15 @@ impl WriteHalf {
     /// # Errors
     /// The same.
     pub fn try_send(&mut self, message: &[u8]) -> io::Result<()> {
-        self.queue(|link, now| link.send(now, message))
+        self.try_send_on(0, message)
+    }
+
+    /// As [`Socket::try_send_on`].
+    ///
+    /// # Errors
+    /// The same.
+    pub fn try_send_on(&mut self, channel: u8, message: &[u8]) -> io::Result<()> {
+        self.queue(|link, now| link.send_on(now, channel, message))
     }
 
     /// As [`Socket::send_latest`].
@@ -187,7 +249,15 @@ impl WriteHalf {
     /// # Errors
     /// The same.
     pub fn send_latest(&mut self, message: &[u8]) -> io::Result<()> {
-        self.queue(|link, now| link.send_latest(now, message))
+        self.send_latest_on(0, message)
+    }
+
+    /// As [`Socket::send_latest_on`].
+    ///
+    /// # Errors
+    /// The same.
+    pub fn send_latest_on(&mut self, channel: u8, message: &[u8]) -> io::Result<()> {
+        self.queue(|link, now| link.send_latest_on(now, channel, message))
     }
 
     /// As [`Socket::finish`].
@@ -207,7 +277,7 @@ impl WriteHalf {
         let now = shared.now();
         let session = &mut self.hold.peer(&mut port).session;
         let is_hurried =
-            self.last_sent.is_some_and(|at| now < at + SEND_GAP) && !session.link.stats().confirmed;
+            self.last_sent.is_some_and(|at| now < at + SEND_GAP) && session.link.queued().0 > 0;
         session.try_send(|link| send(link, now))?;
         if is_hurried {
             port.settle_later(self.hold.id)
@@ -244,6 +314,21 @@ impl WriteHalf {
     }
 }
 
+impl Write for WriteHalf {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let longest = self.hold.look(|session| session.link.max_message()).min(LONGEST_WRITE);
+        let message = &bytes[..bytes.len().min(longest)];
+        if !message.is_empty() {
+            self.send(message)?;
+        }
+        Ok(message.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Watches a [`Socket`] from any thread, and can abort it. It does not keep the socket open.
 #[derive(Debug, Clone)]
 pub struct Control {
@@ -273,10 +358,54 @@ impl Control {
 
     /// As [`Socket::abort`]. Calls that are waiting fail with `ConnectionAborted`.
     pub fn abort(&self) {
+        self.change(Session::abort);
+    }
+
+    /// Changes how much silence ends the link.
+    pub(crate) fn set_timeout(&self, timeout: Option<Duration>) {
+        self.change(|session, _| session.link.set_timeout(timeout));
+    }
+
+    /// As [`Link::forbid_takeover`].
+    pub(crate) fn forbid_takeover(&self) {
+        self.change(|session, _| session.link.forbid_takeover());
+    }
+
+    /// How long the peer has not answered, if that counts as a silence.
+    pub(crate) fn silent_for(&self) -> Option<Duration> {
+        let now = self.shared.upgrade()?.now();
+        let since = |link: &Link| link.silence().and(link.last_answer());
+        Some(now.saturating_sub(self.look(|peer| since(&peer.session.link))??))
+    }
+
+    /// True once the link can carry nothing more.
+    pub(crate) fn has_ended(&self) -> bool {
+        self.look(|peer| peer.session.is_over()).unwrap_or(true)
+    }
+
+    /// Waits until little is queued that has not left. Returns how many more bytes would leave
+    /// soon, which is 0 if the link has ended.
+    pub(crate) fn wait_for_room(&self) -> usize {
+        let Some(shared) = self.shared.upgrade() else { return 0 };
+        let has_room: Condition = |session| session.is_over() || session.link.room_ahead() > 0;
+        let mut port = shared.lock();
+        while let Some(peer) = port.peers.get(self.id) {
+            if has_room(&peer.session) {
+                return if peer.session.is_over() { 0 } else { peer.session.link.room_ahead() };
+            }
+            let signal = peer.watch(Waiter::Producer, has_room);
+            port = shared.wait(port, &signal, Time::MAX);
+        }
+        0
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Session, Time)) {
         let Some(shared) = self.shared.upgrade() else { return };
         let mut port = shared.lock();
         let now = shared.now();
-        port.peers.get(self.id).into_iter().for_each(|peer| peer.session.abort(now));
+        if let Some(peer) = port.peers.get(self.id) {
+            change(&mut peer.session, now);
+        }
         port.settle(now, self.id);
         shared.unlock(port);
     }

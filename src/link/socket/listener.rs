@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::driver::{Driver, Port};
-use super::peers::{Callers, Peers};
+use super::peers::{Callers, Equip, Peers};
 use super::udp::Udp;
-use super::{Socket, SocketError};
+use super::{Pending, Socket, SocketError};
+use crate::link::layer::Direct;
 use crate::link::{Config, Ending, Table};
 
 /// A port that many peers can call. Each gets its own [`Socket`], and may change its address.
@@ -47,13 +48,22 @@ impl Listener {
     /// # Errors
     /// The system's, if it has no thread or descriptor to spare.
     pub fn with_config(socket: UdpSocket, config: Config) -> io::Result<Self> {
+        Self::with_layers(
+            Udp::new(socket)?,
+            config,
+            Box::new(|| (Box::new(Direct), Box::new(|_| ()))),
+        )
+    }
+
+    pub(crate) fn with_layers(udp: Udp, config: Config, equip: Equip) -> io::Result<Self> {
         let callers = Callers {
+            equip,
             table: Table::of_members(config, rand::random()),
             waiting: VecDeque::new(),
             arrived: Arc::default(),
             is_open: true,
         };
-        let driver = Driver::start(Udp::new(socket)?, |_, _| Ok(Peers::Many(Box::new(callers))))?;
+        let driver = Driver::start(udp, |_, _| Ok(Peers::Many(Box::new(callers))))?;
         Ok(Self { driver })
     }
 
@@ -88,7 +98,7 @@ impl Listener {
             let Callers { waiting, arrived, is_open, .. } = callers(&mut port);
             if let Some(id) = waiting.pop_front() {
                 drop(port);
-                return Socket::once_connected(&self.driver, id);
+                return Pending::of(&self.driver, id).wait();
             } else if !*is_open {
                 return Err(SocketError::Ended(Ending::Aborted).into());
             } else if shared.now() >= deadline {

@@ -12,13 +12,12 @@ pub mod address;
 mod driver;
 mod error;
 mod halves;
-pub mod layer;
 mod listener;
 mod peers;
 mod session;
 pub mod udp;
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, ToSocketAddrs, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,17 +25,31 @@ use std::time::Duration;
 use driver::Driver;
 pub use error::SocketError;
 pub use halves::{Control, ReadHalf, WriteHalf};
-use layer::{Direct, Layer};
 pub use listener::Listener;
-use mio::{Registry, Waker};
+use mio::{Registry, Token, Waker};
 use peers::{Peer, Peers};
 use session::Session;
 use udp::Udp;
 
 #[cfg(doc)]
 use super::PATIENCE;
-use super::{Config, Link, MAX_MESSAGE, PeerId, Silence, Stats};
+use super::layer::{Direct, Layer};
+use super::{Config, Event, Link, MAX_MESSAGE, PeerId, Silence, Stats};
 use crate::Time;
+
+/// For a layer's own sockets.
+pub const LAYER: Token = Token(2);
+
+/// What a socket's calls have no way to say.
+#[derive(Debug)]
+pub enum Notice<'a> {
+    Event(&'a Event),
+    /// The system will not send our datagrams. The text says why.
+    SendsFail(String),
+}
+
+/// It runs on the port's thread, so it must be quick and must not use the socket.
+pub type OnNotice = Box<dyn FnMut(Notice) + Send>;
 
 /// A [`Link`] with its own UDP socket and clock, whose calls block.
 ///
@@ -60,12 +73,18 @@ use crate::Time;
 ///
 /// Between calls, a thread keeps the link going. So a program may wait for its user for as long
 /// as it likes. Every error has a [`SocketError`] inside, unless the system or an argument caused it,
-/// or the link lacks the window that the call needs.
+/// or the link lacks the stream that the call needs.
+///
+/// # As a stream of bytes
+///
+/// A socket and its halves implement [`Read`] and [`Write`], so `io::copy` works on them. A write
+/// sends a message on channel 0. A read gives the bytes of the messages of every channel, and 0 at
+/// the end. As with a `TcpStream`, `Write::flush` does nothing: [`flush`](Self::flush) waits.
 ///
 /// # When both sides send much
 ///
-/// The link holds 4 MiB on each side. If both programs send more than 8 MiB before they receive,
-/// each waits for the other for ever, as they would on TCP. [`split`](Self::split) the socket, and
+/// The link holds at least 4 MiB on each side. If both programs send more than 8 MiB before they
+/// receive, each may wait for the other for ever, as they would on TCP. [`split`](Self::split) the socket, and
 /// receive on another thread.
 ///
 /// # Dropping
@@ -103,7 +122,7 @@ impl Socket {
     /// The system's, if the address cannot be bound.
     pub fn listen(local: impl ToSocketAddrs) -> io::Result<Self> {
         let udp = Udp::new(UdpSocket::bind(local)?)?;
-        Self::with_layer(udp, session::patient_listener(), |_, _| Ok(Box::new(Direct)))
+        Pending::direct(udp, session::patient_listener())?.wait()
     }
 
     /// Calls or listens as `config` says, and waits until there is a peer.
@@ -114,43 +133,17 @@ impl Socket {
     pub fn with_config(socket: UdpSocket, config: Config) -> io::Result<Self> {
         let udp = Udp::new(socket)?;
         let link = new_link(&udp, config);
-        Self::with_layer(udp, link, |_, _| Ok(Box::new(Direct)))
-    }
-
-    /// Waits until `link` has a peer. Its clock must start at zero.
-    #[doc(hidden)]
-    pub fn with_layer(
-        udp: Udp,
-        link: Link,
-        make_layer: impl FnOnce(&Registry, Arc<Waker>) -> io::Result<Box<dyn Layer>>,
-    ) -> io::Result<Self> {
-        let driver = Driver::start(udp, |registry, waker| {
-            Ok(Peers::One(Box::new(Peer::new(link, make_layer(registry, waker)?))))
-        })?;
-        Self::once_connected(&driver, PeerId::ONLY)
-    }
-
-    fn once_connected(driver: &Arc<Driver>, id: PeerId) -> io::Result<Self> {
-        let (reader, writer) = halves::of(driver, id);
-        let socket = Self { reader, writer };
-        socket.reader.0.when(Session::has_peer_or_ended, Time::MAX, |session, _| {
-            session.first.ok_or_else(|| session.why_ended())
-        })?;
-        // Batches are never fragmented, and only the window can do without that.
-        if socket.max_message() > MAX_MESSAGE {
-            driver.shared.lock().udp.enable_batches();
-        }
-        Ok(socket)
+        Pending::direct(udp, link)?.wait()
     }
 
     /// True on exactly one of the two sides, so it can decide who moves first.
     pub fn is_first(&self) -> bool {
-        self.reader.0.look(|session| session.first == Some(true))
+        self.reader.hold.look(|session| session.first == Some(true))
     }
 
     /// The address that was bound.
     pub fn local_addr(&self) -> SocketAddr {
-        self.reader.0.local_addr()
+        self.reader.hold.local_addr()
     }
 
     /// Where the peer is now.
@@ -160,18 +153,18 @@ impl Socket {
 
     /// The longest message that [`send`](Self::send) takes, in bytes.
     pub fn max_message(&self) -> usize {
-        self.reader.0.look(|session| session.link.max_message())
+        self.reader.hold.look(|session| session.link.max_message())
     }
 
     /// Counters and measurements so far.
     pub fn stats(&self) -> Stats {
-        self.reader.0.look(|session| session.link.stats())
+        self.reader.hold.look(|session| session.link.stats())
     }
 
     /// `Some` while the peer has not answered for a few seconds. The link keeps trying until
     /// [`Config::timeout`].
     pub fn silence(&self) -> Option<Silence> {
-        self.reader.0.look(|session| session.link.silence())
+        self.reader.hold.look(|session| session.link.silence())
     }
 
     /// Sends a message. It waits only if the queue is full.
@@ -182,6 +175,22 @@ impl Socket {
     /// Otherwise those of [`recv`](Self::recv).
     pub fn send(&mut self, message: &[u8]) -> io::Result<()> {
         self.writer.send(message)
+    }
+
+    /// Like [`send`](Self::send), which uses channel 0. See [`Link::send_on`].
+    ///
+    /// # Errors
+    /// `Unsupported` if the peer has no channels. Otherwise those of `send`.
+    pub fn send_on(&mut self, channel: u8, message: &[u8]) -> io::Result<()> {
+        self.writer.send_on(channel, message)
+    }
+
+    /// Like [`try_send`](Self::try_send), which uses channel 0.
+    ///
+    /// # Errors
+    /// `Unsupported` if the peer has no channels. Otherwise those of `try_send`.
+    pub fn try_send_on(&mut self, channel: u8, message: &[u8]) -> io::Result<()> {
+        self.writer.try_send_on(channel, message)
     }
 
     /// Sends a message, unless the queue is full.
@@ -201,6 +210,15 @@ impl Socket {
         self.writer.send_latest(message)
     }
 
+    /// Like [`send_latest`](Self::send_latest), which uses channel 0. Each channel has a
+    /// latest-only message of its own.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn send_latest_on(&mut self, channel: u8, message: &[u8]) -> io::Result<()> {
+        self.writer.send_latest_on(channel, message)
+    }
+
     /// Waits until the peer's link has every message. Its program may not have read them yet.
     ///
     /// # Errors
@@ -218,7 +236,7 @@ impl Socket {
         self.writer.finish()
     }
 
-    /// Waits for the peer's next message. `None` means that the peer has finished or closed.
+    /// Waits for the peer's next message, on any channel. `None` means that the peer has finished or closed.
     ///
     /// # Errors
     /// `ConnectionReset` if the peer has failed, and `TimedOut` if it is gone. `WouldBlock` after
@@ -228,6 +246,14 @@ impl Socket {
     /// Messages in flight are lost then, and later calls talk to the new run.
     pub fn recv(&mut self) -> io::Result<Option<Vec<u8>>> {
         self.reader.recv()
+    }
+
+    /// Like [`recv`](Self::recv), but gives the message's channel too.
+    ///
+    /// # Errors
+    /// The same.
+    pub fn recv_any(&mut self) -> io::Result<Option<(u8, Vec<u8>)>> {
+        self.reader.recv_any()
     }
 
     /// Like [`recv`](Self::recv), but waits no longer than `timeout`, which may be zero.
@@ -250,13 +276,13 @@ impl Socket {
 
     /// The two directions, for two threads. The link stays open until both are dropped.
     pub fn split(self) -> (ReadHalf, WriteHalf) {
-        self.reader.0.change(|session, _| session.is_split = true);
+        self.reader.hold.change(|session, _| session.is_split = true);
         (self.reader, self.writer)
     }
 
     /// A handle with which another thread can watch this socket or abort it, also after a split.
     pub fn control(&self) -> Control {
-        self.reader.0.control()
+        self.reader.hold.control()
     }
 
     /// Delivers what is queued, and says goodbye. It waits for as long as the peer answers, however
@@ -274,6 +300,74 @@ impl Socket {
     /// If the peer does not answer, this goes on telling it for two seconds.
     pub fn abort(self) {
         self.control().abort();
+    }
+}
+
+impl Read for Socket {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.reader.read(buffer)
+    }
+}
+
+impl Write for Socket {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A socket whose link may have no peer yet.
+#[derive(Debug)]
+pub struct Pending(Socket);
+
+impl Pending {
+    /// Starts the thread for `link`, whose clock must start at zero.
+    pub fn start(
+        udp: Udp,
+        link: Link,
+        make_layer: impl FnOnce(&Registry, Arc<Waker>) -> io::Result<Box<dyn Layer>>,
+        on_notice: OnNotice,
+    ) -> io::Result<Self> {
+        let driver = Driver::start(udp, |registry, waker| {
+            Ok(Peers::One(Box::new(Peer::new(link, make_layer(registry, waker)?, on_notice))))
+        })?;
+        Ok(Self::of(&driver, PeerId::ONLY))
+    }
+
+    fn direct(udp: Udp, link: Link) -> io::Result<Self> {
+        Self::start(udp, link, |_, _| Ok(Box::new(Direct)), Box::new(|_| ()))
+    }
+
+    fn of(driver: &Arc<Driver>, id: PeerId) -> Self {
+        let (reader, writer) = halves::of(driver, id);
+        Self(Socket { reader, writer })
+    }
+
+    pub fn control(&self) -> Control {
+        self.0.control()
+    }
+
+    /// Waits for at most `patience`. Returns true if there is a peer by then, or the link has ended.
+    pub fn has_answer_within(&self, patience: Duration) -> bool {
+        let hold = &self.0.reader.hold;
+        let deadline = hold.shared().deadline(Some(patience));
+        hold.when(Session::has_peer_or_ended, deadline, |session, _| session.has_peer_or_ended())
+    }
+
+    /// Waits until there is a peer.
+    pub fn wait(self) -> io::Result<Socket> {
+        let Self(socket) = self;
+        socket.reader.hold.when(Session::has_peer_or_ended, Time::MAX, |session, _| {
+            session.first.ok_or_else(|| session.why_ended())
+        })?;
+        // Batches are never fragmented, and only the stream can do without fragments.
+        if socket.max_message() > MAX_MESSAGE {
+            socket.reader.hold.enable_batches();
+        }
+        Ok(socket)
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, VecDeque};
 use std::net::SocketAddr;
 use std::sync::{Arc, Condvar};
 
-use super::SocketError;
-use super::layer::{Direct, Layer};
 use super::session::{Half, Session};
+use super::{Notice, OnNotice, SocketError};
+use crate::link::layer::Layer;
 use crate::link::table::{Member, Route};
 use crate::link::wire::Datagram;
 use crate::link::{Ending, Link, PeerId, Table};
@@ -15,20 +15,49 @@ use crate::{Time, earliest};
 /// What a blocked thread waits for.
 pub(super) type Condition = fn(&Session) -> bool;
 
+/// The threads that may wait for one peer at the same time.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Waiter {
+    Reader,
+    Writer,
+    /// It waits until more is worth writing.
+    Producer,
+}
+
+impl From<Half> for Waiter {
+    fn from(half: Half) -> Self {
+        match half {
+            Half::Read => Self::Reader,
+            Half::Write => Self::Writer,
+        }
+    }
+}
+
+/// Gives each caller of a listener its layer, and the ear for its notices.
+pub type Equip = Box<dyn FnMut() -> (Box<dyn Layer>, OnNotice) + Send>;
+
 pub(super) struct Peer {
     pub session: Session,
     pub layer: Box<dyn Layer>,
+    pub on_notice: OnNotice,
     /// How many of its halves the user holds, or will hold once it is accepted.
     pub halves: usize,
-    /// These two have an item for each [`Half`].
-    awaited: [Option<Condition>; 2],
-    signals: [Arc<Condvar>; 2],
+    /// These two have an item for each [`Waiter`].
+    awaited: [Option<Condition>; 3],
+    signals: [Arc<Condvar>; 3],
 }
 
 impl Peer {
-    pub fn new(link: Link, layer: Box<dyn Layer>) -> Self {
+    pub fn new(link: Link, layer: Box<dyn Layer>, on_notice: OnNotice) -> Self {
         let session = Session::new(link);
-        Self { session, layer, halves: 2, awaited: [None; 2], signals: Default::default() }
+        Self {
+            session,
+            layer,
+            on_notice,
+            halves: 2,
+            awaited: [None; 3],
+            signals: Default::default(),
+        }
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
@@ -36,13 +65,13 @@ impl Peer {
     }
 
     pub fn advance(&mut self, now: Time) {
-        self.session.advance(now, |event| self.layer.notice(event));
+        self.session.advance(now, |event| (self.on_notice)(Notice::Event(event)));
     }
 
     /// The signal that will come once `condition` holds.
-    pub fn watch(&mut self, half: Half, condition: Condition) -> Arc<Condvar> {
-        self.awaited[half as usize] = Some(condition);
-        self.signals[half as usize].clone()
+    pub fn watch(&mut self, waiter: Waiter, condition: Condition) -> Arc<Condvar> {
+        self.awaited[waiter as usize] = Some(condition);
+        self.signals[waiter as usize].clone()
     }
 
     /// The signals that are due.
@@ -61,6 +90,10 @@ impl Peer {
 impl Member for Peer {
     fn link(&self) -> &Link {
         &self.session.link
+    }
+
+    fn set_short_of_memory(&mut self, is_short: bool) {
+        self.session.link.set_short_of_memory(is_short);
     }
 
     fn deadline(&self) -> Option<Time> {
@@ -82,6 +115,7 @@ pub(super) struct Callers {
     pub arrived: Arc<Condvar>,
     /// The listener has not been dropped.
     pub is_open: bool,
+    pub equip: Equip,
 }
 
 impl Peers {
@@ -139,7 +173,10 @@ impl Callers {
     ) {
         let datagram = Datagram::decode(bytes);
         let has_room = self.is_open && self.table.has_room_for(from);
-        let make = |config, seed| Peer::new(Link::new(now, config, seed), Box::new(Direct));
+        let make = |config, seed| {
+            let (layer, on_notice) = (self.equip)();
+            Peer::new(Link::new(now, config, seed), layer, on_notice)
+        };
         let Route::To(id) = self.table.route(now, from, &datagram, has_room, make) else { return };
         let Some(peer) = self.table.member_mut(id) else { return };
         let was_connected = peer.link().peer().is_some();

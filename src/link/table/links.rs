@@ -11,6 +11,10 @@ impl Member for Link {
     fn link(&self) -> &Link {
         self
     }
+
+    fn set_short_of_memory(&mut self, is_short: bool) {
+        Link::set_short_of_memory(self, is_short);
+    }
 }
 
 impl Table {
@@ -113,10 +117,10 @@ impl Table {
 
     /// A peer's link, to send on or to close. Leave its `handle_` and `poll_` methods to the table.
     pub fn link_mut(&mut self, peer: PeerId) -> Option<&mut Link> {
-        let entry = self.entries.get_mut(&peer)?;
+        self.member(peer)?;
         self.to_report.insert(peer);
         self.to_send.insert(peer);
-        Some(&mut entry.member)
+        self.member_mut(peer)
     }
 }
 

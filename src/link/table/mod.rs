@@ -1,6 +1,5 @@
 //! Many links behind one port. This file decides whose each datagram is.
 
-mod guesses;
 mod links;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -9,12 +8,11 @@ use std::hash::Hash;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use guesses::GuessAllowances;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
 use super::wire::{Datagram, Decoded, Refusal, Sync};
-use super::{Config, Link, Reason, Transmit};
+use super::{Config, Link, Reason, Secret, Transmit};
 use crate::Time;
 use crate::util::shares::Shares;
 use crate::util::timers::Timers;
@@ -26,6 +24,8 @@ const UNPROVEN_FOR: Duration = Duration::from_secs(10);
 /// A refusal that finds no room is as good as lost, and its caller asks again.
 const MAX_REFUSALS: usize = 256;
 const DEFAULT_MAX_PEERS: usize = 1024;
+/// Once the links hold this much between them, each takes only one message at a time.
+const SHARED_BUFFER: usize = 256 << 20;
 
 /// Names one peer of a [`Table`], wherever it moves. No number is used twice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,6 +51,8 @@ pub trait Member {
         self.link().poll_timeout()
     }
 
+    fn set_short_of_memory(&mut self, _is_short: bool) {}
+
     /// Is a new run at the peer's address the same peer, restarted? If not, it is a new peer.
     fn takes_restarts(&self) -> bool {
         false
@@ -75,6 +77,8 @@ struct Entry<T> {
     nonce: u64,
     /// Set once the peer has proved its address.
     connection: Option<u32>,
+    /// The member's part of the table's `buffered`.
+    buffered: usize,
 }
 
 /// A [`Link`] for each peer that calls one port, with no socket and no clock.
@@ -102,7 +106,6 @@ struct Entry<T> {
 pub struct Table<T = Link> {
     config: Config,
     rng: ChaCha20Rng,
-    guesses: GuessAllowances,
     entries: HashMap<PeerId, Entry<T>>,
     last_id: PeerId,
     by_connection: HashMap<u32, PeerId>,
@@ -115,6 +118,10 @@ pub struct Table<T = Link> {
     timers: Timers<PeerId>,
     refusals: VecDeque<Transmit>,
     max_peers: usize,
+    /// The bytes that all the links' streams hold.
+    buffered: usize,
+    /// The member that `member_mut` gave out last.
+    last_lent: PeerId,
     /// The links that may have events, and those that may have datagrams.
     to_report: BTreeSet<PeerId>,
     to_send: BTreeSet<PeerId>,
@@ -123,8 +130,8 @@ pub struct Table<T = Link> {
 impl<T: Member> Table<T> {
     pub(crate) fn of_members(mut config: Config, seed: [u8; 32]) -> Self {
         config.peer.clear();
+        config.secret = config.secret.map(Secret::for_many_callers);
         Self {
-            guesses: GuessAllowances::new(config.secret.clone()),
             config,
             rng: ChaCha20Rng::from_seed(seed),
             entries: HashMap::new(),
@@ -136,6 +143,8 @@ impl<T: Member> Table<T> {
             timers: Timers::default(),
             refusals: VecDeque::new(),
             max_peers: DEFAULT_MAX_PEERS,
+            buffered: 0,
+            last_lent: PeerId(0),
             to_report: BTreeSet::new(),
             to_send: BTreeSet::new(),
         }
@@ -216,12 +225,10 @@ impl<T: Member> Table<T> {
         if let Some(id) = self.unproven_at.get(&address).copied().or(oldest.map(|(_, id)| id)) {
             self.remove(id);
         }
-        let mut config = self.config.clone();
-        config.secret = self.guesses.secret_for(now, address.into());
-        let member = Box::new(make(config, self.rng.random()));
+        let member = Box::new(make(self.config.clone(), self.rng.random()));
         self.last_id.0 += 1;
         let id = self.last_id;
-        self.entries.insert(id, Entry { member, address, nonce, connection: None });
+        self.entries.insert(id, Entry { member, address, nonce, connection: None, buffered: 0 });
         self.unproven_at.insert(address, id);
         self.update(now, id);
         id
@@ -255,7 +262,6 @@ impl<T: Member> Table<T> {
         let Some(connection) = entry.connection else {
             self.timers.set(id, Some(now + UNPROVEN_FOR));
             self.unproven.set(address.ip(), id, Some(now));
-            self.guesses.keep(now, address.into());
             return None;
         };
         self.timers.set(id, entry.member.deadline());
@@ -265,9 +271,6 @@ impl<T: Member> Table<T> {
         self.unlist(id, old_address, old_connection);
         self.by_connection.insert(connection, id);
         let earlier = self.proven_at.insert(address, id);
-        if old_connection.is_none() && self.unproven.count(address.ip()) == 0 {
-            self.guesses.release(address.into());
-        }
         earlier.filter(|_| old_connection.is_none())
     }
 
@@ -286,6 +289,7 @@ impl<T: Member> Table<T> {
 
     pub(crate) fn remove(&mut self, id: PeerId) -> Option<Box<T>> {
         let entry = self.entries.remove(&id)?;
+        self.buffered -= entry.buffered;
         self.unlist(id, entry.address, entry.connection);
         self.timers.set(id, None);
         self.to_report.remove(&id);
@@ -319,7 +323,20 @@ impl<T: Member> Table<T> {
     }
 
     pub(crate) fn member_mut(&mut self, id: PeerId) -> Option<&mut T> {
-        self.entries.get_mut(&id).map(|entry| &mut *entry.member)
+        // A member changes only while it is lent out, so only the last one needs counting again.
+        self.count_buffered(self.last_lent);
+        self.last_lent = id;
+        let member = &mut *self.entries.get_mut(&id)?.member;
+        member.set_short_of_memory(self.buffered > SHARED_BUFFER);
+        Some(member)
+    }
+
+    fn count_buffered(&mut self, id: PeerId) {
+        if let Some(entry) = self.entries.get_mut(&id) {
+            let buffered = entry.member.link().buffered();
+            self.buffered = self.buffered - entry.buffered + buffered;
+            entry.buffered = buffered;
+        }
     }
 
     /// Every member, proven or not, the oldest first.

@@ -1,6 +1,6 @@
 //! One line about a datagram, for logs and the full-screen trace.
 
-use super::{Body, Content, Datagram, Packet};
+use super::{Body, Content, Datagram, Packet, PacketKind};
 
 pub fn describe(bytes: &[u8]) -> String {
     match Datagram::decode(bytes) {
@@ -19,25 +19,22 @@ pub fn describe(bytes: &[u8]) -> String {
 }
 
 fn describe_packet(Packet { header, payload }: &Packet) -> String {
-    let start = format!("{:?} #{}", header.kind, header.number).to_lowercase();
+    let kind = match header.kind {
+        PacketKind::Segment(traffic) => format!("{traffic:?}"),
+        kind => format!("{kind:?}"),
+    };
+    let start = format!("{} #{}", kind.to_lowercase(), header.number);
     if header.sealed {
         return format!("{start} sealed");
+    }
+    if header.kind.belongs_to_stream() {
+        return format!("{start}, {} bytes", payload.len());
     }
     match Body::decode(header.kind, payload) {
         Err(why) => format!("{start}: {why}"),
         Ok(Body { ack, content: Content::Data { sequence, messages }, .. }) => {
             let shown: Vec<_> = messages.iter().map(|message| printable(message)).collect();
             format!("{start} seq {sequence} ack {ack} [{}]", shown.join("|"))
-        }
-        Ok(Body { content: Content::Segment { offset, bytes, .. }, .. }) => {
-            format!("{start} offset {offset}, {} bytes", bytes.len())
-        }
-        Ok(Body { echo, content: Content::Sack { received, limit, .. }, .. }) => {
-            format!("{start} echo #{echo} received {received} limit {limit}")
-        }
-        Ok(Body { content: Content::Repair { covers, sum }, .. }) => {
-            let count: u32 = covers.iter().map(|byte| byte.count_ones()).sum();
-            format!("{start} of {count} segments, {} bytes", sum.len())
         }
         Ok(Body { ack, echo, .. }) => format!("{start} ack {ack} echo #{echo}"),
     }

@@ -3,18 +3,21 @@
 mod describe;
 mod packet;
 pub(crate) mod reader;
+pub mod stream;
 mod sync;
 
 use std::net::{IpAddr, SocketAddr};
 
 pub use describe::describe;
-pub use packet::{Body, Content, Header, Manner, Packet, PacketKind};
+pub use packet::{Body, Content, Header, Packet, PacketKind, Traffic};
 use reader::{Reader, Truncated};
 pub use sync::{Answer, PakeMessage, Proof, Reason, Refusal, Sync};
 
 pub const VERSION: u8 = 1;
 /// Fits the smallest IPv6 path, so nothing is ever fragmented.
-pub const MAX_DATAGRAM: usize = 1200;
+pub const BASE_DATAGRAM: usize = 1200;
+/// Fits Ethernet, over IPv4. Only the stream may go past the base size, once a probe has arrived.
+pub const MAX_DATAGRAM: usize = 1472;
 /// Fits a path that carries only 576 bytes, with room for IPv6, UDP and a relay's header.
 pub const SMALL_DATAGRAM: usize = 496;
 
@@ -26,7 +29,7 @@ const REFUSAL: u8 = 3;
 /// Why a datagram was not even well formed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Malformed {
-    #[error("longer than {MAX_DATAGRAM} bytes")]
+    #[error("longer than {BASE_DATAGRAM} bytes")]
     Oversized,
     #[error("cut short")]
     Truncated,
@@ -38,8 +41,6 @@ pub enum Malformed {
     UnknownType,
     #[error("a field has an impossible value")]
     BadField,
-    #[error("its data is not a stream of messages")]
-    Garbled,
 }
 
 impl From<Truncated> for Malformed {
@@ -64,7 +65,8 @@ pub type Decoded<'a> = Result<Datagram<'a>, Malformed>;
 
 impl<'a> Datagram<'a> {
     pub fn decode(bytes: &'a [u8]) -> Decoded<'a> {
-        if bytes.len() > MAX_DATAGRAM {
+        let is_of_stream = bytes.first().is_some_and(|&flags| packet::is_of_stream(flags));
+        if bytes.len() > if is_of_stream { MAX_DATAGRAM } else { BASE_DATAGRAM } {
             return Err(Malformed::Oversized);
         }
         if bytes.first().ok_or(Truncated)? & packet::IS_PACKET != 0 {

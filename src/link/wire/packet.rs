@@ -1,7 +1,7 @@
 //! Packets: the datagrams of a connection. The header is always readable; a secret seals the body.
 
 use super::reader::Reader;
-use super::{MAX_DATAGRAM, Malformed, without_checksum};
+use super::{Malformed, without_checksum};
 
 pub(super) const IS_PACKET: u8 = 0x80;
 const FROM_FIRST: u8 = 0x40;
@@ -9,8 +9,10 @@ const SEALED: u8 = 0x20;
 const PROMPT: u8 = 0x10;
 const KIND_MASK: u8 = 0x0f;
 
+/// The echo, the ack and the loss.
 const FIXED_BODY_BYTES: usize = 5;
 const TAG_BYTES: usize = 16;
+const CHECKSUM_BYTES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum PacketKind {
@@ -20,24 +22,59 @@ pub enum PacketKind {
     Close,
     Challenge,
     Response,
-    // These four belong to the window.
-    Lone,
-    Trickle,
-    Backlog,
-    Sack,
     Reset,
+    // The rest belong to the stream, and have the body that `wire::stream` describes.
+    Segment(Traffic),
+    Sack,
     Repair,
+    Probe,
 }
 
 /// What a sender has queued. It decides how the data is sent, and how soon it is acknowledged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
-    /// One small message after a pause, such as a move.
+pub enum Traffic {
+    /// One message after a pause, such as a move.
     Lone,
-    /// Small messages at a steady rate.
+    /// Messages at a steady rate.
     Trickle,
-    /// More than one packet can hold.
+    /// More than can leave at once.
     Backlog,
+}
+
+impl PacketKind {
+    /// Each at the index of its number on the wire.
+    const ALL: [Self; 13] = [
+        Self::Ack,
+        Self::Ping,
+        Self::Data,
+        Self::Close,
+        Self::Challenge,
+        Self::Response,
+        Self::Segment(Traffic::Lone),
+        Self::Segment(Traffic::Trickle),
+        Self::Segment(Traffic::Backlog),
+        Self::Sack,
+        Self::Reset,
+        Self::Repair,
+        Self::Probe,
+    ];
+
+    fn decode(flags: u8) -> Option<Self> {
+        Self::ALL.get(usize::from(flags & KIND_MASK)).copied()
+    }
+
+    fn encode(self) -> u8 {
+        Self::ALL.iter().position(|&kind| kind == self).unwrap_or_default() as u8
+    }
+
+    pub fn belongs_to_stream(self) -> bool {
+        matches!(self, Self::Segment(_) | Self::Sack | Self::Repair | Self::Probe)
+    }
+}
+
+/// Is this the first byte of one of the stream's packets?
+pub(super) fn is_of_stream(flags: u8) -> bool {
+    flags & IS_PACKET != 0 && PacketKind::decode(flags).is_some_and(PacketKind::belongs_to_stream)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,17 +86,21 @@ pub struct Header {
     /// Sent the moment the echoed packet arrived, so it times the round trip.
     pub prompt: bool,
     pub id: u32,
-    /// Counts from 1 and never repeats, not even for a copy.
+    /// The low bits of a count from 1 that never repeats, not even for a copy.
     pub number: u32,
 }
 
 impl Header {
     pub const BYTES: usize = 9;
 
+    /// The size of what follows the body.
+    pub fn trailer_bytes(sealed: bool) -> usize {
+        if sealed { TAG_BYTES } else { CHECKSUM_BYTES }
+    }
+
     /// A whole packet, but for its checksum or tag.
     pub fn encode_with(&self, body: &Body) -> Vec<u8> {
-        let mut bytes = Vec::with_capacity(MAX_DATAGRAM);
-        bytes.extend(self.encode());
+        let mut bytes = self.encode().to_vec();
         body.write(&mut bytes);
         bytes
     }
@@ -70,7 +111,7 @@ impl Header {
             | flag(self.from_first, FROM_FIRST)
             | flag(self.sealed, SEALED)
             | flag(self.prompt, PROMPT);
-        let mut bytes = [flags | self.kind as u8; Self::BYTES];
+        let mut bytes = [flags | self.kind.encode(); Self::BYTES];
         bytes[1..5].copy_from_slice(&self.id.to_be_bytes());
         bytes[5..].copy_from_slice(&self.number.to_be_bytes());
         bytes
@@ -89,21 +130,7 @@ impl<'a> Packet<'a> {
         let flags = Reader::new(bytes).u8()?;
         let sealed = flags & SEALED != 0;
         let mut reader = Reader::new(if sealed { bytes } else { without_checksum(bytes)? });
-        let kind = match reader.u8()? & KIND_MASK {
-            0 => PacketKind::Ack,
-            1 => PacketKind::Ping,
-            2 => PacketKind::Data,
-            3 => PacketKind::Close,
-            4 => PacketKind::Challenge,
-            5 => PacketKind::Response,
-            6 => PacketKind::Lone,
-            7 => PacketKind::Trickle,
-            8 => PacketKind::Backlog,
-            9 => PacketKind::Sack,
-            10 => PacketKind::Reset,
-            11 => PacketKind::Repair,
-            _ => return Err(Malformed::UnknownType),
-        };
+        let kind = PacketKind::decode(reader.u8()?).ok_or(Malformed::UnknownType)?;
         let header = Header {
             kind,
             from_first: flags & FROM_FIRST != 0,
@@ -112,7 +139,8 @@ impl<'a> Packet<'a> {
             id: reader.u32()?,
             number: reader.u32()?,
         };
-        if reader.rest().len() < FIXED_BODY_BYTES + if sealed { TAG_BYTES } else { 0 } {
+        let fixed_bytes = if kind.belongs_to_stream() { 0 } else { FIXED_BODY_BYTES };
+        if reader.rest().len() < fixed_bytes + if sealed { TAG_BYTES } else { 0 } {
             return Err(Malformed::Truncated);
         }
         Ok(Self { header, payload: reader.rest() })
@@ -123,8 +151,7 @@ impl<'a> Packet<'a> {
 pub struct Body {
     /// The low bits of the highest packet number received.
     pub echo: u16,
-    /// The sequence number of the next message expected. With the window, it is instead how long
-    /// the echo was held (high byte) and which of the eight packets before it arrived (low byte).
+    /// The sequence number of the next message expected.
     pub ack: u16,
     /// The loss that the sender reckons on towards itself, in 256ths.
     pub loss: u8,
@@ -145,27 +172,6 @@ pub enum Content {
     Reset,
     Challenge(u64),
     Response(u64),
-    /// A piece of the window's stream of bytes. Offsets are cut to their low 24 bits.
-    Segment {
-        manner: Manner,
-        offset: u32,
-        bytes: Vec<u8>,
-    },
-    /// A selective acknowledgement. Its offsets are cut to their low 32 bits.
-    Sack {
-        /// Every byte before this offset has arrived.
-        received: u32,
-        /// There is room for the bytes before this offset.
-        limit: u32,
-        /// One bit for each earlier packet, going on from the eight in `ack`.
-        earlier: Vec<u8>,
-    },
-    /// A weighted sum of some earlier segments, from which a lost one can be worked out.
-    Repair {
-        /// One bit for each earlier packet, from the one just before this: is it in the sum?
-        covers: Vec<u8>,
-        sum: Vec<u8>,
-    },
 }
 
 impl Content {
@@ -183,17 +189,12 @@ impl Content {
             Self::Reset => PacketKind::Reset,
             Self::Challenge(_) => PacketKind::Challenge,
             Self::Response(_) => PacketKind::Response,
-            Self::Segment { manner: Manner::Lone, .. } => PacketKind::Lone,
-            Self::Segment { manner: Manner::Trickle, .. } => PacketKind::Trickle,
-            Self::Segment { manner: Manner::Backlog, .. } => PacketKind::Backlog,
-            Self::Sack { .. } => PacketKind::Sack,
-            Self::Repair { .. } => PacketKind::Repair,
         }
     }
 }
 
 impl Body {
-    fn write(&self, bytes: &mut Vec<u8>) {
+    pub fn write(&self, bytes: &mut Vec<u8>) {
         bytes.extend(self.echo.to_be_bytes());
         bytes.extend(self.ack.to_be_bytes());
         bytes.push(self.loss);
@@ -209,30 +210,12 @@ impl Body {
                     bytes.extend(message);
                 }
             }
-            Content::Segment { offset, bytes: data, .. } => {
-                bytes.extend(&offset.to_be_bytes()[1..]);
-                bytes.extend(data);
-            }
-            Content::Sack { received, limit, earlier } => {
-                bytes.extend(received.to_be_bytes());
-                bytes.extend(limit.to_be_bytes());
-                bytes.extend(earlier);
-            }
-            Content::Repair { covers, sum } => {
-                bytes.push(covers.len() as u8);
-                bytes.extend(covers);
-                bytes.extend(sum);
-            }
         }
     }
 
     pub fn decode(kind: PacketKind, bytes: &[u8]) -> Result<Self, Malformed> {
         let mut reader = Reader::new(bytes);
         let (echo, ack, loss) = (reader.u16()?, reader.u16()?, reader.u8()?);
-        let mut segment = |manner| {
-            let offset = reader.array().map(|[a, b, c]| u32::from_be_bytes([0, a, b, c]));
-            offset.map(|offset| Content::Segment { manner, offset, bytes: reader.rest().to_vec() })
-        };
         let content = match kind {
             PacketKind::Ack => Content::Ack,
             PacketKind::Ping => Content::Ping,
@@ -249,15 +232,8 @@ impl Body {
                 }
                 Content::Data { sequence, messages }
             }
-            PacketKind::Lone => segment(Manner::Lone)?,
-            PacketKind::Trickle => segment(Manner::Trickle)?,
-            PacketKind::Backlog => segment(Manner::Backlog)?,
-            PacketKind::Repair => {
-                Content::Repair { covers: reader.counted()?.to_vec(), sum: reader.rest().to_vec() }
-            }
-            PacketKind::Sack => {
-                let (received, limit) = (reader.u32()?, reader.u32()?);
-                Content::Sack { received, limit, earlier: reader.rest().to_vec() }
+            PacketKind::Segment(_) | PacketKind::Sack | PacketKind::Repair | PacketKind::Probe => {
+                return Err(Malformed::UnknownType);
             }
         };
         Ok(Self { echo, ack, loss, content })

@@ -14,8 +14,7 @@ pub type Proof = [u8; 16];
 const PAKE_EXTENSION: u8 = 1;
 const PROOF_EXTENSION: u8 = 2;
 const REPLACES_EXTENSION: u8 = 3;
-const WINDOW_EXTENSION: u8 = 4;
-const EXTRAS_EXTENSION: u8 = 5;
+const STREAM_EXTENSION: u8 = 6;
 
 /// A sync-1, or with an `answer` a sync-2.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,10 +27,8 @@ pub struct Sync {
     pub proof: Option<Proof>,
     /// The id of the connection that the sender believes the receiver to have forgotten.
     pub replaces: Option<u32>,
-    /// The sender offers the window. It is used if both sides do.
-    pub window: bool,
-    /// The sender offers the window's extras too: repairs, and marks in the stream.
-    pub extras: bool,
+    /// The sender offers the stream. It is used if both sides do.
+    pub stream: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,8 +61,7 @@ impl Sync {
             pake: None,
             proof: None,
             replaces: None,
-            window: false,
-            extras: false,
+            stream: false,
         }
     }
 
@@ -79,14 +75,17 @@ impl Sync {
             bytes.extend([extension, value.len() as u8]);
             bytes.extend(value);
         };
-        self.pake.inspect(|pake| extend(PAKE_EXTENSION, pake));
-        self.proof.inspect(|proof| extend(PROOF_EXTENSION, proof));
-        self.replaces.inspect(|id| extend(REPLACES_EXTENSION, &id.to_be_bytes()));
-        if self.window {
-            extend(WINDOW_EXTENSION, &[]);
+        if let Some(pake) = &self.pake {
+            extend(PAKE_EXTENSION, pake);
         }
-        if self.extras {
-            extend(EXTRAS_EXTENSION, &[]);
+        if let Some(proof) = &self.proof {
+            extend(PROOF_EXTENSION, proof);
+        }
+        if let Some(id) = self.replaces {
+            extend(REPLACES_EXTENSION, &id.to_be_bytes());
+        }
+        if self.stream {
+            extend(STREAM_EXTENSION, &[]);
         }
         with_checksum(bytes)
     }
@@ -102,8 +101,7 @@ impl Sync {
                 PAKE_EXTENSION => sync.pake = Some(value.try_into().map_err(wrong_length)?),
                 PROOF_EXTENSION => sync.proof = Some(value.try_into().map_err(wrong_length)?),
                 REPLACES_EXTENSION => sync.replaces = Some(Reader::new(value).u32()?),
-                WINDOW_EXTENSION => sync.window = true,
-                EXTRAS_EXTENSION => sync.extras = true,
+                STREAM_EXTENSION => sync.stream = true,
                 _ => {}
             }
         }

@@ -13,7 +13,7 @@ use crate::world::{MILLISECOND, SECOND, stranger};
 
 /// A player of the room, who has answered the probes of `home` from `stranger()`.
 fn enter_as_stranger(world: &mut Homes, home: usize, name: PlayerId) {
-    let to = world.homes[home].player.as_ref().unwrap().meeting.id;
+    let to = world.homes[home].player.as_ref().unwrap().layer.meeting.id;
     let mut probe = RouteProbe { waited_ms: u32::MAX, ..probe(name, to) };
     world.inject(home, stranger(), &MeetMessage::Probe(probe.clone()).encode());
     let Ok(MeetMessage::Probe(answer)) = MeetMessage::decode(&last_to_stranger(&world.homes[home]))
@@ -58,7 +58,7 @@ fn only_a_refusal_of_our_own_nonce_ends_the_wait() {
 fn a_probe_with_another_id_from_the_peers_address_delays_no_move() {
     let times = [false, true].map(|is_probed| {
         let mut world = Homes::clean(&[KeepsPorts; 2]).begun();
-        let to = world.homes[0].player.as_ref().unwrap().meeting.id;
+        let to = world.homes[0].player.as_ref().unwrap().layer.meeting.id;
         for id in (0..40).filter(|_| is_probed) {
             let probe = MeetMessage::Probe(probe(PlayerId(id), to)).encode();
             world.inject(0, world.homes[1].public, &probe);
@@ -72,7 +72,8 @@ fn a_probe_with_another_id_from_the_peers_address_delays_no_move() {
 #[test]
 fn a_stranger_who_knows_both_ids_cannot_draw_the_game_or_aim_probes() {
     let mut world = Homes::clean(&[RandomisesPorts; 2]).begun();
-    let [to, from] = [0, 1].map(|index| world.homes[index].player.as_ref().unwrap().meeting.id);
+    let [to, from] =
+        [0, 1].map(|index| world.homes[index].player.as_ref().unwrap().layer.meeting.id);
     let victim = "192.0.2.99:53".parse().unwrap();
     let mut probe = RouteProbe {
         room: ROOM,
@@ -127,7 +128,7 @@ fn a_stranger_who_passes_the_handshake_on_cannot_keep_the_game() {
 fn a_stranger_who_answers_first_in_the_friends_name_does_not_hold_up_the_game() {
     let mut world = Homes::clean(&[RandomisesPorts; 2]);
     (0..2).for_each(|home| world.start(home));
-    let friend = world.homes[1].player.as_ref().unwrap().meeting.id;
+    let friend = world.homes[1].player.as_ref().unwrap().layer.meeting.id;
     enter_as_stranger(&mut world, 0, friend);
     world.finish([0, 1]);
     assert!(world.now < 2 * SECOND, "{:?}", world.now);

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use t3::Time;
 use t3::app::faults::{Faults, Path};
 use t3::app::protocol::peer::{Peer, Settings};
-use t3::app::run::channel::{DatagramProtocol, MeetingPeer};
+use t3::app::run::channel::LayeredPeer;
 use t3::app::session::{Command, Exit, GameEvent, PathKind, Protocol};
 use t3::game::{Kind, Level};
 use t3::link::{Config, Secret, Transmit};
@@ -39,7 +39,7 @@ pub struct Home {
     pub words: &'static str,
     pub made_the_code: bool,
     pub game: Kind,
-    pub player: Option<MeetingPeer>,
+    pub player: Option<LayeredPeer<t3::meet::MeetLayer>>,
     pub events: Vec<GameEvent>,
     pub sent: Vec<Transmit>,
     /// The addresses that the router has let datagrams out to.
@@ -145,7 +145,7 @@ impl Homes {
         let mut meeting = Meeting::new(self.now, config, self.rng.random());
         meeting.set_own_addresses(self.now, [address("192.168.1.2:5000")].into_iter());
         meeting.handle_news(self.now, News::Servers(vec![server_address()]));
-        home.player = Some(MeetingPeer::new(self.now, peer, meeting));
+        home.player = Some(LayeredPeer::above_meeting(self.now, peer, meeting));
         home.events = Vec::new();
         self.settle(index);
     }
@@ -189,7 +189,7 @@ impl Homes {
     }
 
     fn settle(&mut self, index: usize) {
-        let id = |index: usize| Some(self.homes.get(index)?.player.as_ref()?.meeting.id);
+        let id = |index: usize| Some(self.homes.get(index)?.player.as_ref()?.layer.meeting.id);
         let ids = [0, 1].map(|index| id(index).unwrap_or(PlayerId(0)));
         let home = &mut self.homes[index];
         let Some(player) = &mut home.player else { return };

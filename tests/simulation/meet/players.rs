@@ -271,7 +271,7 @@ fn a_notice_of_a_limit_needs_our_token_and_must_be_about_our_link() {
     else {
         panic!("not a join");
     };
-    let peer = world.homes[1].player.as_ref().unwrap().meeting.id;
+    let peer = world.homes[1].player.as_ref().unwrap().layer.meeting.id;
     for (token, sender, is_told) in
         [(!token, peer, false), (token, PlayerId(7), false), (token, peer, true)]
     {

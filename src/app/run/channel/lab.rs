@@ -41,8 +41,7 @@ impl LabChannel {
             return self.lab.handle_refusal(now);
         }
         let next_step = "Check the network, then type resend";
-        self.tap
-            .warn(Some(format!("Cannot send to {}: {error}. {next_step}.", self.sender.remote)));
+        self.tap.warn(format!("Cannot send to {}: {error}. {next_step}.", self.sender.remote));
     }
 }
 
@@ -74,13 +73,11 @@ impl Channel for LabChannel {
 
     fn transmit(&mut self, now: Time) -> Result<(), Failure> {
         while let Some(bytes) = self.lab.poll_transmit() {
-            let losses = self.tap.losses;
-            self.tap.send(now, self.sender.remote, bytes);
-            if self.tap.losses > losses {
+            if self.tap.send(now, self.sender.remote, bytes).is_lost() {
                 self.lab.handle_own_loss();
             }
         }
-        while let Some((_, bytes)) = self.tap.path.poll_arrival(now) {
+        while let Some((_, bytes)) = self.tap.poll_departure(now) {
             let called = self.listener.called_address(self.sender.remote);
             if let Err(error) = self.sender.send(&bytes, called) {
                 self.on_error(now, &error);

@@ -56,7 +56,7 @@ impl Channel for StreamChannel {
     fn transmit(&mut self, now: Time) -> Result<(), Failure> {
         while let Some(bytes) = self.client.poll_transmit() {
             self.tap.send(now, self.stream.server, bytes);
-            self.stream.unsent.extend(self.tap.path.poll_arrival(now).map(|(_, bytes)| bytes));
+            self.stream.unsent.extend(self.tap.poll_departure(now).map(|(_, bytes)| bytes));
         }
         // A broken connection shows itself to the next read, after the server's last words.
         self.stream.flush(self.client.has_said_all()).ok();

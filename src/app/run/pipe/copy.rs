@@ -1,87 +1,164 @@
 //! The pipe's protocol, which PROTOCOL.md specifies under "The pipe".
 //!
 //! An ack shows only that the other side's link has our bytes. So each side says when it has
-//! written them all, and the end of a direction is a message too.
+//! written them all. The end of a direction is a message too, and so is a failure.
 
-use std::io::{self, Read, Write};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
 
-use super::streams::{Ends, HOW_TO_END, Output, Person, outlive_hangup};
-use super::{Report, Reporter, link_failure};
+use super::Terms;
+use super::advice::{self, link_failure};
+use super::way::SERVICE_TIMEOUT;
 use crate::app::failure::Failure;
-use crate::app::os::reactor::spawn;
-use crate::app::session::Exit;
-use crate::link::{Ending, ReadHalf, Socket, SocketError, WriteHalf};
+use crate::link::{Control, Ending, ReadHalf, Socket, SocketError, WriteHalf};
 
-const HELLO: &[u8] = b"t3 pipe 1";
+const HELLO: &[u8] = b"t3 pipe 2";
 const DATA: u8 = 0;
 const END: u8 = 1;
 const WRITTEN: u8 = 2;
-/// As much as a pipe holds on Linux.
-const MAX_DATA: usize = 1 << 16;
+const FAILED: u8 = 3;
+const HUNG_UP: u8 = 4;
 
+/// The buffer for input starts small, as most of a service's callers only type.
+const READ_SIZES: [usize; 2] = [4 << 10, 256 << 10];
+/// A pipe sends its hello as soon as it is connected.
+const HELLO_PATIENCE: Duration = Duration::from_secs(30);
+/// A side that has failed delivers what it has read, for as long as some of that leaves this often.
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
+/// These threads only copy. A service has thousands, and a 32-bit system has little address space.
+pub(super) const STACK_SIZE: usize = 256 << 10;
+
+/// The last byte of the hello.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Plain = 0,
+    /// It leads to a TCP server.
+    Server = 1,
+}
+
+/// How far a pipe has come. Any thread may look.
 #[derive(Debug, Default)]
 pub(super) struct Counts {
     pub read: AtomicU64,
     pub written: AtomicU64,
+    pub has_input_ended: AtomicBool,
+    /// The other side has written all of our input.
+    pub is_input_delivered: AtomicBool,
+    pub has_output_ended: AtomicBool,
+    /// The outcome is known.
+    pub is_over: AtomicBool,
 }
 
-/// The sending half, which both threads use.
-struct Outlet {
-    /// `None` once the pipe is over.
-    writer: Option<WriteHalf>,
-    has_ended: bool,
-}
+pub(super) trait Input: Read + Send {
+    /// A read has given nothing. Returns false if a signal or a hang-up is the cause, so that the
+    /// input may have been cut short.
+    fn has_really_ended(&mut self) -> bool {
+        true
+    }
 
-impl Outlet {
-    /// A failure is left for the receiving thread to report, once it has written all that came.
-    fn send(&mut self, message: &[u8]) -> bool {
-        let is_late = self.has_ended && message != [WRITTEN];
-        self.has_ended |= message == [END];
-        let is_sent = !is_late && self.writer.as_mut().is_some_and(|w| w.send(message).is_ok());
-        is_sent && !self.has_ended
+    /// Runs on the input's thread once its end has been sent. It must return when the pipe is over.
+    fn watch_after_end(&mut self, _: &Counts) -> Result<(), Failure> {
+        Ok(())
     }
 }
 
-fn lock(outlet: &Mutex<Outlet>) -> MutexGuard<'_, Outlet> {
-    outlet.lock().unwrap_or_else(PoisonError::into_inner)
+pub(super) trait Output: Write {
+    /// Tells the output's reader that nothing more will come.
+    fn end(&mut self, counts: &Counts) -> io::Result<()>;
+
+    /// The other side's program has hung up. Returns true if that counts as a proper end.
+    fn accepts_hang_up(&mut self, _: &Counts) -> bool {
+        false
+    }
+
+    /// The pipe is over.
+    fn close(&mut self, _is_complete: bool) {}
 }
 
-/// Reports the outcome, and returns when the link has ended.
-pub(super) fn run(mut socket: Socket, ends: Ends, counts: &Arc<Counts>, reporter: &Reporter) {
+pub(super) type Ends = (Box<dyn Input>, Box<dyn Output>);
+
+/// What the two threads of a pipe share.
+struct Pipe<Report> {
+    /// `None` once the link is being closed.
+    writer: Mutex<Option<WriteHalf>>,
+    control: Control,
+    counts: Arc<Counts>,
+    report: Report,
+}
+
+/// Copies both ways. It calls `report` once with the outcome, and returns when the link has ended.
+pub(super) fn run(
+    mut socket: Socket,
+    role: Role,
+    terms: &Terms,
+    open: impl FnOnce() -> Result<Ends, Failure>,
+    counts: &Arc<Counts>,
+    report: impl Fn(Result<(), Failure>) + Send + Sync + 'static,
+) {
     let control = socket.control();
-    reporter.report(Report::Connected(control.clone()));
-    if let Err(failure) = greet(&mut socket) {
-        reporter.report(Report::Outcome(Err(failure)));
-        socket.close().ok();
-        return;
+    match greet(&mut socket, role) {
+        Ok(Role::Server) if terms.timeout.is_none() => control.set_timeout(Some(SERVICE_TIMEOUT)),
+        Ok(_) => {}
+        Err(failure) => {
+            report(Err(failure));
+            // A side that is no pipe must get our hello, to tell its own user what is wrong.
+            socket.close().ok();
+            return;
+        }
     }
     let (mut reader, writer) = socket.split();
-    let outlet = Arc::new(Mutex::new(Outlet { writer: Some(writer), has_ended: false }));
-    let outcome = ends.open().and_then(|(input, output)| {
-        outlive_hangup()?;
-        start_sending(input, outlet.clone(), counts.clone(), reporter.clone())?;
-        receive_all(&mut reader, output, &outlet, counts, reporter)
+    let writer = Mutex::new(Some(writer));
+    let pipe = Arc::new(Pipe { writer, control, counts: counts.clone(), report });
+    let outcome = open().and_then(|(input, mut output)| {
+        let sending = pipe.clone();
+        let thread = thread::Builder::new().name("pipe input".into()).stack_size(STACK_SIZE);
+        thread.spawn(move || sending.send_all(input))?;
+        let outcome = pipe.receive_all(&mut reader, output.as_mut());
+        // The input's thread may have failed first, or have been told of a hang-up.
+        let is_complete = outcome.is_ok() && pipe.decide(Ok(()));
+        if let Err(failure) = &outcome {
+            pipe.decide(Err(Failure { exit: failure.exit, message: failure.message.clone() }));
+        }
+        output.close(is_complete);
+        outcome
     });
-    let has_failed = outcome.is_err();
-    reporter.report(Report::Outcome(outcome));
-    if has_failed {
-        control.abort();
-    }
     drop(reader);
-    lock(&outlet).writer.take().map(WriteHalf::close);
+    match outcome {
+        Ok(()) => {
+            let writer = pipe.writer().take();
+            writer.map(WriteHalf::close);
+        }
+        Err(failure) => pipe.fail(failure),
+    }
 }
 
-fn greet(socket: &mut Socket) -> Result<(), Failure> {
-    socket.send(HELLO).map_err(link_failure)?;
-    match next_message(socket.recv())? {
-        hello if hello == HELLO => Ok(()),
-        hello if hello.starts_with(b"t3 pipe") => Err(another_release()),
-        _ => Err(Failure {
-            exit: Exit::PeerAtFault,
-            message: "the other side runs a game, and not a pipe: run t3 pipe on both sides".into(),
-        }),
+/// Tells a caller why it gets no pipe.
+pub(super) fn turn_away(mut socket: Socket, why: &str) {
+    for message in [&hello(Role::Server), &failed(why)] {
+        socket.send(message).ok();
+    }
+    socket.close().ok();
+}
+
+fn hello(role: Role) -> Vec<u8> {
+    [HELLO, &[role as u8]].concat()
+}
+
+fn failed(why: &str) -> Vec<u8> {
+    [&[FAILED], why.as_bytes()].concat()
+}
+
+fn greet(socket: &mut Socket, role: Role) -> Result<Role, Failure> {
+    socket.send(&hello(role)).map_err(link_failure)?;
+    let hello = next_message(socket.recv_timeout(HELLO_PATIENCE))?;
+    match hello.strip_prefix(HELLO) {
+        Some([1, ..]) => Ok(Role::Server),
+        Some([_, ..]) => Ok(Role::Plain),
+        _ if hello.starts_with(b"t3 pipe") => Err(advice::another_release()),
+        _ => Err(advice::not_a_pipe()),
     }
 }
 
@@ -90,76 +167,137 @@ fn next_message(received: io::Result<Option<Vec<u8>>>) -> Result<Vec<u8>, Failur
     received.and_then(|message| message.ok_or_else(closed)).map_err(link_failure)
 }
 
-fn another_release() -> Failure {
-    let message = "the other side's pipe speaks another protocol: use one release of t3 on both";
-    Failure { exit: Exit::PeerAtFault, message: message.into() }
-}
+impl<Report: Fn(Result<(), Failure>)> Pipe<Report> {
+    fn writer(&self) -> MutexGuard<'_, Option<WriteHalf>> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 
-fn start_sending(
-    mut input: Box<dyn Read + Send>,
-    outlet: Arc<Mutex<Outlet>>,
-    counts: Arc<Counts>,
-    reporter: Reporter,
-) -> io::Result<()> {
-    let mut message = vec![DATA; 1 + MAX_DATA];
-    spawn("pipe input", move || {
+    /// Returns false if the link has failed. The receiving thread then reports why, once it has
+    /// written all that came.
+    fn send(&self, message: &[u8]) -> bool {
+        self.writer().as_mut().is_some_and(|writer| writer.send(message).is_ok())
+    }
+
+    /// Reports the outcome. Returns false if the other thread has done so already.
+    fn decide(&self, outcome: Result<(), Failure>) -> bool {
+        let is_first = !self.counts.is_over.swap(true, SeqCst);
+        if is_first {
+            (self.report)(outcome);
+        }
+        is_first
+    }
+
+    /// Ends the pipe. If the cause lies on this side, the other is told what it is.
+    fn fail(&self, failure: Failure) {
+        let last_words = advice::cause_for_peer(&failure).map(failed);
+        self.decide(Err(failure));
+        self.abort_after(last_words.as_deref());
+    }
+
+    fn abort_after(&self, last_words: Option<&[u8]>) {
+        // The other thread may hold the writer, blocked on a full queue. The abort frees it.
+        if let (Some(message), Ok(mut writer)) = (last_words, self.writer.try_lock())
+            && let Some(writer) = writer.as_mut()
+        {
+            writer.set_timeout(Some(DELIVERY_PATIENCE));
+            writer.send(message).ok();
+            let queued = || self.control.stats().map_or(0, |stats| stats.queued_bytes);
+            let mut queued_before = usize::MAX;
+            while queued() < queued_before {
+                queued_before = queued();
+                if !writer.flush().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
+                    break;
+                }
+            }
+        }
+        self.control.abort();
+    }
+
+    /// Reads only as much as the path will soon take, so that a key waits little behind a file.
+    fn send_all(&self, mut input: Box<dyn Input>) {
+        let mut message = vec![DATA; 1 + READ_SIZES[0]];
         loop {
-            let has_more = match input.read(&mut message[1..]) {
-                Ok(0) => lock(&outlet).send(&[END]),
-                Ok(length) => {
-                    counts.read.fetch_add(length as u64, Relaxed);
-                    lock(&outlet).send(&message[..=length])
-                }
-                Err(error) => {
-                    let failure = Failure::local(format!("cannot read the input: {error}"));
-                    return reporter.report(Report::Outcome(Err(failure)));
-                }
-            };
-            if !has_more {
+            let room = self.control.wait_for_room().min(message.len() - 1);
+            if room == 0 {
                 return;
             }
-        }
-    })
-}
-
-/// Returns once both directions have ended, and the other side has written all that we sent.
-fn receive_all(
-    reader: &mut ReadHalf,
-    output: Output,
-    outlet: &Mutex<Outlet>,
-    counts: &Counts,
-    reporter: &Reporter,
-) -> Result<(), Failure> {
-    let not_written = |error| {
-        Failure::local(format!("cannot write the output, so the transfer is incomplete: {error}"))
-    };
-    let mut output = Some(output);
-    let mut is_ours_written = false;
-    while output.is_some() || !is_ours_written {
-        match (&next_message(reader.recv())?[..], &mut output) {
-            ([DATA, bytes @ ..], Some(output)) => {
-                let stream = &mut output.stream;
-                stream.write_all(bytes).and_then(|()| stream.flush()).map_err(not_written)?;
-                counts.written.fetch_add(bytes.len() as u64, Relaxed);
+            let read = input.read(&mut message[1..=room]);
+            if self.counts.is_over.load(SeqCst) {
+                return;
             }
-            ([END], open @ Some(_)) => {
-                let Some(Output { stream, person, close }) = open.take() else { continue };
-                drop(stream);
-                close().map_err(not_written)?;
-                let mut outlet = lock(outlet);
-                outlet.send(&[WRITTEN]);
-                match person {
-                    _ if outlet.has_ended => {}
-                    Some(Person::SavesOutput) if counts.read.load(Relaxed) == 0 => {
-                        outlet.send(&[END]);
+            match read {
+                Ok(0) => break,
+                Ok(length) => {
+                    self.counts.read.fetch_add(length as u64, SeqCst);
+                    if !self.send(&message[..=length]) {
+                        return;
                     }
-                    Some(_) => reporter.note(HOW_TO_END),
-                    None => {}
+                    if length + 1 == message.len() {
+                        message.resize(1 + (length * 2).min(READ_SIZES[1]), 0);
+                    }
                 }
+                Err(error) => return self.fail(advice::cannot_read(&error)),
             }
-            ([WRITTEN], _) if lock(outlet).has_ended => is_ours_written = true,
-            _ => return Err(another_release()),
+        }
+        drop(message);
+        if !input.has_really_ended() {
+            self.decide(Err(advice::hung_up()));
+            return self.abort_after(Some(&[HUNG_UP]));
+        }
+        self.counts.has_input_ended.store(true, SeqCst);
+        if self.send(&[END])
+            && let Err(failure) = input.watch_after_end(&self.counts)
+        {
+            self.fail(failure);
         }
     }
-    Ok(())
+
+    /// Returns once both directions have ended, and the other side has written all that we sent.
+    fn receive_all(&self, reader: &mut ReadHalf, output: &mut dyn Output) -> Result<(), Failure> {
+        let Counts { has_input_ended, is_input_delivered, has_output_ended, .. } = &*self.counts;
+        while !(has_output_ended.load(SeqCst) && is_input_delivered.load(SeqCst)) {
+            let is_open = !has_output_ended.load(SeqCst);
+            match &next_message(reader.recv())?[..] {
+                [DATA, bytes @ ..] if is_open => self.write(output, bytes)?,
+                [END] if is_open => {
+                    output.end(&self.counts).map_err(|error| advice::cannot_write(&error))?;
+                    has_output_ended.store(true, SeqCst);
+                    self.send(&[WRITTEN]);
+                }
+                [WRITTEN] if has_input_ended.load(SeqCst) => is_input_delivered.store(true, SeqCst),
+                [FAILED, why @ ..] => return Err(advice::peer_failed(why)),
+                [HUNG_UP] if output.accepts_hang_up(&self.counts) => break,
+                [HUNG_UP] => return Err(advice::peer_hung_up()),
+                _ => return Err(advice::another_release()),
+            }
+        }
+        Ok(())
+    }
+
+    /// An output that blocks gives up each call after a while, so that the link's end is noticed.
+    fn write(&self, output: &mut dyn Output, mut bytes: &[u8]) -> Result<(), Failure> {
+        while !bytes.is_empty() {
+            match output.write(bytes) {
+                Ok(0) => return Err(advice::cannot_write(&ErrorKind::WriteZero.into())),
+                Ok(length) => {
+                    self.counts.written.fetch_add(length as u64, SeqCst);
+                    bytes = &bytes[length..];
+                }
+                Err(error) if is_pause(&error) => {
+                    if self.control.has_ended() {
+                        return Err(link_failure(SocketError::Ended(Ending::Reset).into()));
+                    }
+                }
+                Err(error) => return Err(advice::cannot_write(&error)),
+            }
+        }
+        output.flush().map_err(|error| advice::cannot_write(&error))
+    }
+}
+
+/// Does the error only mean that the call should be made again?
+pub(super) fn is_pause(error: &io::Error) -> bool {
+    // Windows reports a socket's timeout as `TimedOut`, which elsewhere means a dead connection.
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+        || (cfg!(windows) && error.kind() == ErrorKind::TimedOut)
 }

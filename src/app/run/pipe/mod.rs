@@ -1,59 +1,74 @@
-//! `t3 pipe`: a library socket, with one thread for each direction. This thread does the talking.
+//! `t3 pipe`. Each link is a library socket with a thread for each direction. The main thread
+//! watches for signals, and does all the talking.
+//!
+//! | file | job |
+//! |---|---|
+//! | `copy` | The pipe's protocol, between a link and two ends |
+//! | `stdio`, `tcp` | The two kinds of ends |
+//! | `way` | Makes a link: by a code, by a call, or by listening |
+//! | `service` | `--to` and `--from`, which serve many connections |
+//! | `advice`, `progress` | What the user is told |
 
+mod advice;
 mod copy;
 mod progress;
-mod streams;
-mod tap;
+pub mod service;
+mod stdio;
+mod tcp;
+mod way;
 
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
-use copy::Counts;
+use copy::{Counts, Role};
 use mio::Waker;
 use progress::Progress;
-pub use streams::Ends;
-pub use tap::Tap;
+use stdio::Signals;
+pub use stdio::Stdio;
+pub use way::{Terms, Way};
 
+use crate::Time;
 use crate::app::failure::Failure;
-use crate::app::faults::Faults;
 use crate::app::os::reactor::{Reactor, spawn};
 use crate::app::session::Exit;
-use crate::link::{Control, Ending, Reason, Socket, SocketError};
 
 /// Notes that find no room are left out.
-const MAX_REPORTS: usize = 64;
+const MAX_REPORTS: usize = 256;
 /// After a failure or a signal, the other side is told for this long.
 const GOODBYE_PATIENCE: Duration = Duration::from_millis(500);
 
-pub struct PipeConfig {
-    pub ends: Ends,
-    pub faults: Faults,
-    pub seed: u64,
-    /// Say nothing but why the pipe has failed.
-    pub is_quiet: bool,
+/// What one pipe joins to its link.
+pub enum Ends {
+    Standard(Stdio),
+    /// A TCP server, which is called when the other side has come.
+    Server(Vec<SocketAddr>),
 }
 
 enum Report {
     Note(String),
-    Connected(Control),
+    /// Is shown even with `--quiet`.
+    Error(String),
+    /// The main thread answers once it has seen every signal that came before.
+    CatchUp(SyncSender<()>),
     /// The outcome is known. The link may still be saying goodbye.
     Outcome(Result<(), Failure>),
     /// The link has ended.
     Gone,
 }
 
-/// Hands reports from any thread to the one that prints.
+/// Hands reports from any thread to the main one.
 #[derive(Clone)]
-pub struct Reporter {
+struct Reporter {
     sender: SyncSender<Report>,
     waker: Arc<Waker>,
 }
 
 impl Reporter {
-    /// It never waits, as the link's own thread calls it.
-    pub fn note(&self, text: impl Into<String>) {
+    /// It never waits, as a link's own thread calls it.
+    fn note(&self, text: impl Into<String>) {
         self.sender.try_send(Report::Note(text.into())).ok();
         self.waker.wake().ok();
     }
@@ -64,119 +79,128 @@ impl Reporter {
     }
 }
 
-/// `connect` puts the tap beneath its socket.
-pub fn run(
-    config: PipeConfig,
-    connect: impl FnOnce(Tap) -> io::Result<Socket> + Send + 'static,
-) -> Result<Exit, Failure> {
-    let reactor = Reactor::new()?;
-    let (sender, reports) = sync_channel(MAX_REPORTS);
-    let reporter = Reporter { sender, waker: reactor.waker() };
-    let tap = Tap::new(config.faults, config.seed, reporter.clone());
-    let stop = tap.stop();
+/// Runs one pipe to its end.
+pub fn run(way: Way, ends: Ends, terms: Terms) -> Result<Exit, Failure> {
+    let (mut main, reporter) = MainThread::new(terms.is_quiet)?;
     let counts = Arc::new(Counts::default());
-    let progress = (!config.is_quiet).then(|| Progress::on_terminal(counts.clone())).flatten();
+    let call = way.start(&terms, &reporter)?;
+    let control = call.control();
+    if !terms.is_quiet {
+        main.progress = Progress::on_terminal(counts.clone(), control.clone());
+    }
+    let signals = main.signals.clone();
     spawn("pipe", move || {
-        match connect(tap) {
-            Ok(socket) => copy::run(socket, config.ends, &counts, &reporter),
-            Err(error) => reporter.report(Report::Outcome(Err(link_failure(error)))),
+        let report = {
+            let reporter = reporter.clone();
+            move |outcome| reporter.report(Report::Outcome(outcome))
+        };
+        let role = if matches!(ends, Ends::Server(_)) { Role::Server } else { Role::Plain };
+        let open = || match ends {
+            Ends::Standard(stdio) => stdio.open(signals, reporter.clone()),
+            Ends::Server(addresses) => tcp::connect(&addresses).map(tcp::server_ends),
+        };
+        match call.wait(&reporter) {
+            Ok(socket) => copy::run(socket, role, &terms, open, &counts, report),
+            Err(failure) => report(Err(failure)),
         }
         reporter.report(Report::Gone);
     })?;
-    let mut watch = Watch { reactor, reports, progress, is_quiet: config.is_quiet, control: None };
-    let outcome = watch.until_outcome();
+
+    let outcome = main.until_outcome();
     let is_complete = matches!(outcome, Ok(Exit::Result));
-    if let Some(progress) = &mut watch.progress {
-        progress.finish(watch.reactor.now(), is_complete);
+    if let Some(progress) = &mut main.progress
+        && !main.signals.has_hung_up()
+    {
+        progress.finish(is_complete);
     }
-    // A side that is no pipe must get our hello, to tell its own user what is wrong.
-    if !is_complete && !outcome.as_ref().is_err_and(|it| it.exit == Exit::PeerAtFault) {
-        stop.request();
+    // After a signal nothing more is worth sending. But a failure must reach the other side, and so
+    // must what a program wrote before it hung up.
+    let is_signalled = matches!(outcome, Ok(Exit::Interrupted | Exit::Terminated));
+    if !is_signalled || main.signals.has_hung_up() {
+        main.until_gone((!is_complete).then_some(GOODBYE_PATIENCE))?;
     }
-    watch.until_gone((!is_complete).then_some(GOODBYE_PATIENCE))?;
+    control.abort();
+    main.until_gone(Some(GOODBYE_PATIENCE))?;
+    main.signals.die_if_hung_up();
     outcome
 }
 
-struct Watch {
+struct MainThread {
     reactor: Reactor,
+    signals: Signals,
     reports: Receiver<Report>,
     progress: Option<Progress>,
     is_quiet: bool,
-    control: Option<Control>,
+    is_link_gone: bool,
 }
 
-impl Watch {
+impl MainThread {
+    fn new(is_quiet: bool) -> io::Result<(Self, Reporter)> {
+        let reactor = Reactor::new()?;
+        let signals = Signals::watch(reactor.waker())?;
+        let (sender, reports) = sync_channel(MAX_REPORTS);
+        let reporter = Reporter { sender, waker: reactor.waker() };
+        let main =
+            Self { reactor, signals, reports, progress: None, is_quiet, is_link_gone: false };
+        Ok((main, reporter))
+    }
+
     fn until_outcome(&mut self) -> Result<Exit, Failure> {
         loop {
-            while let Ok(report) = self.reports.try_recv() {
-                match report {
-                    Report::Note(text) => self.note(&text),
-                    Report::Connected(control) => self.control = Some(control),
-                    Report::Outcome(outcome) => return outcome.map(|()| Exit::Result),
-                    Report::Gone => unreachable!("the outcome comes first"),
-                }
-            }
-            if let Some(exit) = self.reactor.poll_signal() {
+            let outcome = self.take_reports();
+            // The same signal may have killed our reader or our writer, so it explains any failure.
+            if let Some(exit) = self.signals.caught() {
                 return Ok(exit);
             }
-            let showing = self.progress.as_mut().zip(self.control.as_ref());
+            if let Some(outcome) = outcome {
+                return outcome.map(|()| Exit::Result);
+            }
             let now = self.reactor.now();
-            let redraw_at = showing.map(|(progress, control)| progress.update(now, control));
-            self.reactor.wait(redraw_at)?;
+            let redraw_at = self.progress.as_mut().map(|progress| progress.update(now));
+            self.wait(redraw_at)?;
         }
     }
 
-    fn note(&mut self, text: &str) {
-        if !self.is_quiet && !streams::is_terminal_taken() {
-            self.progress.iter_mut().for_each(Progress::clear);
-            writeln!(io::stderr(), "{text}").ok();
-        }
-    }
-
-    /// With no `patience`, the link's own holds.
+    /// Waits for the link's end. With no `patience`, only a signal cuts that short.
     fn until_gone(&mut self, patience: Option<Duration>) -> io::Result<()> {
         let deadline = patience.map(|patience| self.reactor.now() + patience);
-        while !self.reports.try_iter().any(|report| matches!(report, Report::Gone))
-            && self.reactor.poll_signal().is_none()
-            && deadline.is_none_or(|at| self.reactor.now() < at)
-        {
-            self.reactor.wait(deadline)?;
+        loop {
+            self.take_reports();
+            let is_over = match deadline {
+                Some(deadline) => self.reactor.now() >= deadline,
+                None => self.signals.caught().is_some(),
+            };
+            if self.is_link_gone || is_over {
+                return Ok(());
+            }
+            self.wait(deadline)?;
         }
+    }
+
+    fn wait(&mut self, deadline: Option<Time>) -> io::Result<()> {
+        self.reactor.wait(deadline)?;
+        // `signals` has the same news sooner, so the reactor's only has to be cleared.
+        self.reactor.poll_signal();
         Ok(())
     }
-}
 
-const WRONG_SECRET: &str = "it has another --secret, or it runs a game and not t3 pipe";
-
-fn link_failure(error: io::Error) -> Failure {
-    use SocketError::{Ended, NotMet, Restarted};
-    const CUT_SHORT: &str = "so the transfer may be incomplete: run both sides again";
-    let (exit, message) = match SocketError::of(&error) {
-        None => return error.into(),
-        Some(Ended(Ending::CalledItself)) => {
-            (Exit::Usage, "--peer names this program itself: name the other side".into())
+    /// Returns the first outcome among the reports, if there is one.
+    fn take_reports(&mut self) -> Option<Result<(), Failure>> {
+        let mut first_outcome = None;
+        while let Ok(report) = self.reports.try_recv() {
+            match report {
+                Report::Note(_) if self.is_quiet || stdio::is_terminal_taken() => {}
+                Report::Note(text) | Report::Error(text) => {
+                    if let Some(progress) = &self.progress {
+                        progress.clear();
+                    }
+                    writeln!(io::stderr(), "{text}").ok();
+                }
+                Report::CatchUp(answer) => drop(answer.send(())),
+                Report::Outcome(outcome) => first_outcome = first_outcome.or(Some(outcome)),
+                Report::Gone => self.is_link_gone = true,
+            }
         }
-        Some(Ended(Ending::Refused(Reason::Secret))) => (
-            Exit::PeerAtFault,
-            format!("the other side refused: {WRONG_SECRET}. Run t3 pipe with one secret on both"),
-        ),
-        Some(Ended(Ending::Refused(Reason::Busy))) => {
-            (Exit::PeerGone, "the other side is busy with another caller: try again later".into())
-        }
-        Some(NotMet { refusal: None | Some(Reason::Busy), advice }) => {
-            (Exit::PeerGone, advice.clone())
-        }
-        Some(NotMet { advice, .. }) => (Exit::PeerAtFault, advice.clone()),
-        Some(Ended(Ending::Refused(_) | Ending::Garbled)) => {
-            (Exit::PeerAtFault, format!("{error}: use one release of t3 on both sides"))
-        }
-        Some(Ended(Ending::TimedOut)) => (
-            Exit::PeerGone,
-            "the other side does not answer: check that it runs t3 pipe, and that UDP gets through"
-                .into(),
-        ),
-        Some(Restarted) => (Exit::PeerGone, format!("the other side was restarted, {CUT_SHORT}")),
-        Some(_) => (Exit::PeerGone, format!("the other side failed or was stopped, {CUT_SHORT}")),
-    };
-    Failure { exit, message }
+        first_outcome
+    }
 }

@@ -1,12 +1,14 @@
-//! One line on the terminal that shows how a long transfer goes.
+//! What a terminal shows of a transfer: one line while it lasts, and the totals at its end.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
+use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
+
 use super::copy::Counts;
-use super::streams::is_terminal_taken;
+use super::stdio::is_terminal_taken;
 use crate::Time;
 use crate::link::Control;
 
@@ -16,87 +18,66 @@ const LONG_TRANSFER: u64 = 100_000;
 
 pub(super) struct Progress {
     counts: Arc<Counts>,
-    began: Option<Time>,
-    /// The time of the last look, and the bytes of both directions by then.
-    last: Option<(Time, u64)>,
-    /// The width of the line on the screen, or 0.
-    shown: usize,
+    control: Control,
+    bar: ProgressBar,
+    redraw_at: Time,
 }
 
 impl Progress {
     /// `None` unless stderr is a terminal.
-    pub fn on_terminal(counts: Arc<Counts>) -> Option<Self> {
-        io::stderr().is_terminal().then_some(Self { counts, began: None, last: None, shown: 0 })
+    pub fn on_terminal(counts: Arc<Counts>, control: Control) -> Option<Self> {
+        let style = ProgressStyle::with_template("{msg}, {decimal_bytes_per_sec}").ok()?;
+        let bar =
+            ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden()).with_style(style);
+        io::stderr().is_terminal().then_some(Self { counts, control, bar, redraw_at: Time::ZERO })
     }
 
     /// Returns when to call it again.
-    pub fn update(&mut self, now: Time, control: &Control) -> Time {
-        let (then, before) = *self.last.get_or_insert((now, 0));
-        if now < then + REDRAW_GAP {
-            return then + REDRAW_GAP;
+    pub fn update(&mut self, now: Time) -> Time {
+        if now < self.redraw_at {
+            return self.redraw_at;
         }
+        self.redraw_at = now + REDRAW_GAP;
         // Bytes count as sent once they are acknowledged.
-        let queued = control.stats().map_or(0, |stats| stats.queued_bytes as u64);
-        let sent = self.counts.read.load(Relaxed).saturating_sub(queued);
-        let received = self.counts.written.load(Relaxed);
-        let total = (sent + received).max(before);
-        self.last = Some((now, total));
-        if total > 0 {
-            self.began.get_or_insert(then);
-        }
+        let queued = self.control.stats().map_or(0, |stats| stats.queued_bytes as u64);
+        let sent = self.counts.read.load(SeqCst).saturating_sub(queued);
+        let received = self.counts.written.load(SeqCst);
         let is_screen_busy = is_terminal_taken() || (received > 0 && io::stdout().is_terminal());
-        if total >= LONG_TRANSFER && !is_screen_busy {
-            self.show(&line(sent, received, total - before, now - then));
+        if sent + received < LONG_TRANSFER || is_screen_busy {
+            self.clear();
+            self.bar.reset();
+        } else if self.bar.is_hidden() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
         }
-        now + REDRAW_GAP
+        self.bar.set_message(format!(
+            "{} sent, {} received",
+            DecimalBytes(sent),
+            DecimalBytes(received)
+        ));
+        self.bar.set_position(sent + received);
+        self.redraw_at
     }
 
-    fn show(&mut self, line: &str) {
-        write!(io::stderr(), "\r{line:<width$}", width = self.shown).ok();
-        self.shown = line.len();
-    }
-
-    pub fn clear(&mut self) {
-        if self.shown > 0 {
-            self.show("");
-            write!(io::stderr(), "\r").ok();
+    pub fn clear(&self) {
+        if !self.bar.is_hidden() {
+            self.bar.finish_and_clear();
+            self.bar.set_draw_target(ProgressDrawTarget::hidden());
+            self.bar.reset();
         }
     }
 
-    /// After a transfer that went well, leaves its totals and its mean rate on the screen.
-    pub fn finish(&mut self, now: Time, is_complete: bool) {
-        if self.shown == 0 {
+    /// After a failure, nobody can say how much of our input the other side has written.
+    pub fn finish(&self, is_complete: bool) {
+        self.clear();
+        let sent = HumanCount(self.counts.read.load(SeqCst));
+        let received = self.counts.written.load(SeqCst);
+        let line = if is_complete {
+            format!("Sent {sent} bytes, and received {}.", HumanCount(received))
+        } else if received > 0 {
+            format!("Received {} bytes before the pipe stopped.", HumanCount(received))
+        } else {
             return;
-        }
-        if let Some(began) = self.began.filter(|_| is_complete) {
-            let sent = self.counts.read.load(Relaxed);
-            let received = self.counts.written.load(Relaxed);
-            self.show(&line(sent, received, sent + received, now - began));
-        }
-        writeln!(io::stderr()).ok();
-    }
-}
-
-fn line(sent: u64, received: u64, moved: u64, within: Duration) -> String {
-    let rate = amount(moved as f64 / within.as_secs_f64());
-    format!("{} sent, {} received, {rate}/s", amount(sent as f64), amount(received as f64))
-}
-
-fn amount(bytes: f64) -> String {
-    match bytes {
-        1e9.. => format!("{:.2} GB", bytes / 1e9),
-        1e6.. => format!("{:.1} MB", bytes / 1e6),
-        _ => format!("{:.0} kB", bytes / 1e3),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_line_has_both_totals_and_the_rate() {
-        let text = line(2_500_000_000, 4000, 6_000_000, Duration::from_millis(500));
-        assert_eq!(text, "2.50 GB sent, 4 kB received, 12.0 MB/s");
+        };
+        writeln!(io::stderr(), "{line}").ok();
     }
 }

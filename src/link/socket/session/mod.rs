@@ -84,8 +84,11 @@ impl Session {
             && let Some(event) = self.link.poll_event()
         {
             match event {
-                Event::Message(_) if self.reader == Reader::Gone => self.reader = Reader::Missed,
-                Event::Message(_) => {}
+                Event::Message(_) | Event::ChannelMessage { .. } => {
+                    if self.reader == Reader::Gone {
+                        self.reader = Reader::Missed;
+                    }
+                }
                 Event::Connected { first, .. } => {
                     let is_restart = self.first.replace(first).is_some();
                     self.untold_restart[Half::Read as usize] = is_restart;
@@ -111,7 +114,7 @@ impl Session {
             Leaving::Patiently => PATIENCE,
             Leaving::By(_) => DROP_PATIENCE,
         };
-        match self.link.stats().queued {
+        match self.link.queued().0 {
             _ if self.has_ended() => {}
             0 if self.reader == Reader::Missed => self.link.abort(now),
             0 => self.link.close(now, patience),
@@ -150,6 +153,11 @@ impl Session {
         self.link.ending().is_some()
     }
 
+    /// The link has ended, or is only telling the peer so.
+    pub fn is_over(&self) -> bool {
+        self.has_ended() || self.failure.is_some()
+    }
+
     pub fn why_ended(&self) -> SocketError {
         let ending = self.link.ending().unwrap_or(Ending::Closed);
         self.failure.clone().unwrap_or(SocketError::Ended(ending))
@@ -166,7 +174,7 @@ impl Session {
     }
 
     fn has_news_for(&self, half: Half) -> bool {
-        self.has_ended() || self.failure.is_some() || self.untold_restart[half as usize]
+        self.is_over() || self.untold_restart[half as usize]
     }
 
     pub fn has_peer_or_ended(&self) -> bool {
@@ -177,12 +185,16 @@ impl Session {
         self.link.has_message() || self.peer_has_finished || self.has_news_for(Half::Read)
     }
 
-    pub fn try_recv(&mut self) -> Result<Option<Vec<u8>>, SocketError> {
+    pub fn try_recv(&mut self) -> Result<Option<(u8, Vec<u8>)>, SocketError> {
         self.check_restart(Half::Read)?;
-        if self.link.has_message()
-            && let Some(Event::Message(message)) = self.link.poll_event()
-        {
-            return Ok(Some(message));
+        if self.link.has_message() {
+            match self.link.poll_event() {
+                Some(Event::Message(message)) => return Ok(Some((0, message))),
+                Some(Event::ChannelMessage { channel, message }) => {
+                    return Ok(Some((channel, message)));
+                }
+                _ => {}
+            }
         }
         match self.link.ending() {
             _ if self.peer_has_finished => Ok(None),
@@ -194,7 +206,7 @@ impl Session {
     }
 
     pub fn can_send(&self) -> bool {
-        self.link.stats().queued_bytes <= self.room_at || self.has_news_for(Half::Write)
+        self.link.queued().1 <= self.room_at || self.has_news_for(Half::Write)
     }
 
     /// Gives the link something to send, by one of its methods for that.
@@ -206,7 +218,7 @@ impl Session {
         match send(&mut self.link) {
             Err(SendError::Full) => {
                 // To try again at each ack would cost a thread's wake-up for every few packets.
-                self.room_at = self.link.stats().queued_bytes / 8 * 7;
+                self.room_at = self.link.queued().1 / 8 * 7;
                 Err(SocketError::Full.into())
             }
             Err(SendError::Closed) => Err(self.why_ended().into()),
@@ -215,13 +227,13 @@ impl Session {
     }
 
     pub fn can_flush(&self) -> bool {
-        self.link.stats().queued == 0 || self.has_news_for(Half::Write)
+        self.link.queued().0 == 0 || self.has_news_for(Half::Write)
     }
 
     /// Has the peer acknowledged everything, and not failed since?
     pub fn try_flush(&mut self) -> Result<(), SocketError> {
         self.check_restart(Half::Write)?;
-        match (self.link.stats().queued, self.link.ending()) {
+        match (self.link.queued().0, self.link.ending()) {
             _ if self.failure.is_some() => Err(self.why_ended()),
             (0, None | Some(Ending::Closed | Ending::TimedOut)) => Ok(()),
             (_, None) => Err(SocketError::Unconfirmed),

@@ -56,16 +56,16 @@ impl Pair {
         self.sessions[0].try_send(|link| link.send(self.now, message)).unwrap();
     }
 
-    /// Six megabytes, of which the peer's link can hold only four.
+    /// Eight megabytes, of which the peer's link can hold only six.
     fn send_more_than_fits(&mut self) {
-        for _ in 0..6 {
+        for _ in 0..8 {
             self.send(&vec![7; 1_000_000]);
             self.run_for(SECOND);
         }
     }
 
     fn recv(&mut self, side: usize) -> Result<Option<Vec<u8>>, SocketError> {
-        let outcome = self.sessions[side].try_recv();
+        let outcome = self.sessions[side].try_recv().map(|it| it.map(|(_, message)| message));
         self.run_for(SECOND);
         outcome
     }
@@ -86,7 +86,7 @@ fn a_close_waits_for_a_live_reader_however_long_it_pauses() {
         pair.close();
         pair.run_for(pause * SECOND);
         assert!(!pair.sessions[0].has_ended());
-        (0..6).for_each(|_| assert_eq!(pair.recv(1).unwrap().unwrap().len(), 1_000_000));
+        (0..8).for_each(|_| assert_eq!(pair.recv(1).unwrap().unwrap().len(), 1_000_000));
         assert_eq!(pair.recv(1), Ok(None));
         assert!(pair.sessions[0].has_ended());
         assert_eq!(pair.sessions[0].try_flush(), Ok(()));
@@ -113,7 +113,7 @@ fn a_drop_that_cannot_deliver_is_a_reset_after_what_did_arrive() {
     pair.sessions[0].abandon(pair.now);
     pair.run_for(DROP_PATIENCE + SECOND);
     assert!(pair.sessions.iter().all(Session::has_ended));
-    (0..4).for_each(|_| assert!(pair.recv(1).unwrap().is_some()));
+    (0..6).for_each(|_| assert!(pair.recv(1).unwrap().is_some()));
     assert_eq!(pair.recv(1), Err(RESET));
 }
 

@@ -20,6 +20,7 @@ use offload::Offload;
 use socket2::SockRef;
 
 use crate::link::canonical;
+use crate::link::wire::{BASE_DATAGRAM, MAX_DATAGRAM, SMALL_DATAGRAM};
 
 /// Holds any datagram whole, so that a long one is never cut down to a valid one.
 pub const RECEIVE_BUFFER: usize = 1 << 16;
@@ -29,6 +30,10 @@ pub const BATCH: usize = 256;
 const DEEP_QUEUE: usize = 4 << 20;
 /// After this many errors in a row, the rest of the loop gets its turn.
 const MAX_RECEIVE_ERRORS: usize = 256;
+/// A name may have up to eight addresses, and a call needs only one of them to work.
+const FAILURES_TO_WARN_OF: u32 = 8;
+/// How much longer IPv6's header is than IPv4's.
+const IPV6_EXTRA: usize = 20;
 
 /// Room for what one system call can bring. Memory that no datagram reaches is never touched.
 pub(super) type Buffers = [Vec<u8>; 16];
@@ -68,6 +73,7 @@ pub struct Udp {
     calls: Calls,
     called: RefCell<CalledAddresses>,
     last_failure: Option<ErrorKind>,
+    failures_in_a_row: u32,
     /// Taken by the loop.
     pub warning: Option<String>,
 }
@@ -83,15 +89,23 @@ impl Udp {
         socket.set_nonblocking(true)?;
         let socket = UdpSocket::from_std(socket);
         let address = socket.local_addr()?;
-        let calls = match address.ip().is_unspecified() {
-            true => Calls::with_addresses(&socket).unwrap_or_else(|error| {
-                log::info!("the system will pick the source of each answer: {error}");
-                Calls::Plain
-            }),
-            false => Calls::Plain,
-        };
+        let mut calls = Calls::Plain;
+        if address.ip().is_unspecified() {
+            match Calls::with_addresses(&socket) {
+                Ok(with_addresses) => calls = with_addresses,
+                Err(error) => log::info!("the system will pick the source of each answer: {error}"),
+            }
+        }
         let called = RefCell::default();
-        Ok(Self { socket, address, calls, called, last_failure: None, warning: None })
+        Ok(Self {
+            socket,
+            address,
+            calls,
+            called,
+            last_failure: None,
+            failures_in_a_row: 0,
+            warning: None,
+        })
     }
 
     pub fn register(&mut self, registry: &Registry, token: Token) -> io::Result<()> {
@@ -118,6 +132,16 @@ impl Udp {
 
     pub(super) fn max_segments(&self) -> usize {
         if let Calls::Offload(offload) = &self.calls { offload.max_segments() } else { 1 }
+    }
+
+    /// The largest datagram that is worth a probe. With fragments, every probe would arrive.
+    pub(super) fn max_datagram(&self, to: SocketAddr) -> usize {
+        match &self.calls {
+            Calls::Offload(offload) if !offload.may_fragment() => {
+                MAX_DATAGRAM - if to.is_ipv6() { IPV6_EXTRA } else { 0 }
+            }
+            _ => BASE_DATAGRAM,
+        }
     }
 
     pub fn can_reach(&self, to: SocketAddr) -> bool {
@@ -189,8 +213,18 @@ impl Udp {
 
     fn warn_of_failure(&mut self, to: SocketAddr, sent: io::Result<()>) {
         use ErrorKind::{ConnectionRefused, Interrupted, WouldBlock};
-        if let Err(error) = sent
-            && !matches!(error.kind(), WouldBlock | Interrupted | ConnectionRefused)
+        let error = match sent {
+            Ok(()) => {
+                self.failures_in_a_row = 0;
+                return;
+            }
+            Err(error) if matches!(error.kind(), WouldBlock | Interrupted | ConnectionRefused) => {
+                return;
+            }
+            Err(error) => error,
+        };
+        self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+        if self.failures_in_a_row >= FAILURES_TO_WARN_OF
             && self.last_failure.replace(error.kind()) != Some(error.kind())
         {
             let next_step = "Check the network and the firewall. Still trying";
@@ -220,15 +254,26 @@ impl Udp {
         self.send_from(source, to, bytes, bytes.len())
     }
 
-    /// Sends a batch and empties it. While the peer `is_answering`, the way to it is not in doubt,
-    /// however many datagrams leave between two answers.
-    pub(super) fn send_batch(&mut self, batch: &mut Batch, is_answering: bool) {
-        let Some(to) = batch.to.take() else { return };
+    /// Adds the datagram that was just appended to the batch's bytes, and sends what must leave.
+    pub(super) fn add_to_batch(&mut self, batch: &mut Batch, to: SocketAddr) {
+        while !batch.take_last(to) {
+            self.send_batch(batch);
+        }
+        if batch.is_full() {
+            self.send_batch(batch);
+        }
+    }
+
+    pub(super) fn send_batch(&mut self, batch: &mut Batch) {
+        let Some(to) = batch.to else { return };
         let called = self.called.get_mut();
-        let source = if is_answering { called.get(to) } else { called.next_source(to) };
-        let sent = self.send_from(source, to, &batch.bytes, batch.segment);
-        self.warn_of_failure(to, sent);
-        batch.bytes.clear();
+        let source = if batch.is_peer_answering { called.get(to) } else { called.next_source(to) };
+        let sent = self.send_from(source, to, &batch.bytes[..batch.length], batch.segment);
+        // The link finds out by itself that a path needs smaller datagrams.
+        if sent.is_ok() || batch.segment <= SMALL_DATAGRAM {
+            self.warn_of_failure(to, sent);
+        }
+        batch.clear();
     }
 
     fn send_from(

@@ -23,6 +23,10 @@ impl Offload {
         self.0.max_gso_segments()
     }
 
+    pub fn may_fragment(&self) -> bool {
+        self.0.may_fragment()
+    }
+
     /// Fills as many of the `buffers` as the system has datagrams for.
     pub fn receive<const N: usize>(
         &self,
@@ -52,30 +56,47 @@ impl Offload {
 }
 
 /// Datagrams that can leave in one call. They have one destination, and all but the last have one
-/// length.
+/// length. Each is written straight into `bytes`, and sealed there.
 #[derive(Debug, Default)]
 pub struct Batch {
+    pub bytes: Vec<u8>,
+    pub max_segments: usize,
+    /// While it is, the way to the peer is not in doubt, however much leaves between two answers.
+    pub is_peer_answering: bool,
     pub(super) to: Option<SocketAddr>,
-    pub(super) bytes: Vec<u8>,
+    /// The datagrams in the batch fill this much of `bytes`.
+    pub(super) length: usize,
     pub(super) segment: usize,
 }
 
 impl Batch {
-    /// Adds a datagram, or tells that the batch must be sent first.
-    pub fn push(&mut self, to: SocketAddr, datagram: &[u8], max_segments: usize) -> bool {
-        let length = self.bytes.len() + datagram.len();
+    /// Takes in the datagram that was just appended to `bytes`. Returns false if the batch must be
+    /// sent first.
+    pub(super) fn take_last(&mut self, to: SocketAddr) -> bool {
+        let size = self.bytes.len() - self.length;
+        // A long datagram before a short one may be a probe. If the system refused such a batch
+        // for its size, `quinn-udp` would conclude that it can send no batches at all.
+        let is_tail = size < self.segment && self.length > self.segment;
         if self.to.is_none() {
             self.to = Some(to);
-            self.segment = datagram.len();
-        } else if self.to != Some(to)
-            || !(1..=self.segment).contains(&datagram.len())
-            || !self.bytes.len().is_multiple_of(self.segment)
-            || length > MAX_BATCH_BYTES.min(max_segments * self.segment)
-        {
+            self.segment = size;
+        } else if self.to != Some(to) || size == 0 || (size != self.segment && !is_tail) {
             return false;
         }
-        self.bytes.extend_from_slice(datagram);
+        self.length = self.bytes.len();
         true
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        let most = MAX_BATCH_BYTES.min(self.max_segments * self.segment);
+        !self.length.is_multiple_of(self.segment) || self.length + self.segment > most
+    }
+
+    /// Forgets the datagrams that were taken in.
+    pub(super) fn clear(&mut self) {
+        self.bytes.drain(..self.length);
+        self.length = 0;
+        self.to = None;
     }
 }
 
@@ -85,9 +106,11 @@ mod tests {
 
     /// How many of the datagrams, given as a port and a length, go into one batch.
     fn taken(datagrams: &[(u16, usize)], max_segments: usize) -> usize {
-        let mut batch = Batch::default();
+        let mut batch = Batch { max_segments, ..Batch::default() };
         let fits = |&&(port, length): &&(u16, usize)| {
-            batch.push(([127, 0, 0, 1], port).into(), &vec![0; length], max_segments)
+            let has_room = batch.to.is_none() || !batch.is_full();
+            batch.bytes.extend(vec![0; length]);
+            has_room && batch.take_last(([127, 0, 0, 1], port).into())
         };
         datagrams.iter().take_while(fits).count()
     }

@@ -1,0 +1,180 @@
+//! A TCP connection as the two ends of a pipe.
+//!
+//! A FIN tells the program at the other end that its input is whole. So a connection is set to end
+//! with a reset, even if this process is killed, until its pipe has succeeded.
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use socket2::{Domain, SockRef, Socket, TcpKeepalive, Type};
+
+use super::copy::{Counts, Ends, Input, Output, is_pause};
+use crate::app::failure::Failure;
+
+/// How often a thread that is blocked on its connection looks at the pipe.
+const TICK: Duration = Duration::from_secs(1);
+/// Only a probe can tell a peer that has closed from one that has just ended its own direction.
+const KEEPALIVE: Duration = Duration::from_secs(60);
+/// A caller that has all of a server's last words, and sends nothing for this long, is dropped.
+const AFTER_SERVER_ENDS: Duration = Duration::from_secs(10);
+/// On loopback the kernel would queue megabytes, and a key would wait behind them all. Small
+/// segments and a small window keep both programs' buffers small.
+const LOOPBACK_WINDOW: usize = 64 << 10;
+#[cfg(unix)]
+const LOOPBACK_SEGMENT: u32 = 2 << 10;
+
+/// A socket for connections to or from `address`.
+pub(super) fn socket_for(address: SocketAddr) -> io::Result<Socket> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    if address.ip().is_loopback() {
+        socket.set_recv_buffer_size(LOOPBACK_WINDOW).ok();
+        #[cfg(unix)]
+        socket.set_tcp_mss(LOOPBACK_SEGMENT).ok();
+    }
+    Ok(socket)
+}
+
+pub(super) fn connect(addresses: &[SocketAddr]) -> Result<TcpStream, Failure> {
+    let mut first_error = None;
+    for &address in addresses {
+        let connected = socket_for(address).and_then(|socket| {
+            socket.connect(&address.into())?;
+            let stream = TcpStream::from(socket);
+            prepare(&stream).map(|()| stream)
+        });
+        match connected {
+            Ok(stream) => return Ok(stream),
+            Err(error) => first_error = first_error.or(Some((address, error))),
+        }
+    }
+    let (address, error) = first_error.ok_or_else(|| Failure::usage("--to has no address"))?;
+    let next_step = "start the server there, or change --to";
+    Err(Failure::local(format!("cannot connect to {address}: {error}; {next_step}")))
+}
+
+pub(super) fn prepare(stream: &TcpStream) -> io::Result<()> {
+    let socket = SockRef::from(stream);
+    socket.set_linger(Some(Duration::ZERO))?;
+    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+    stream.set_nodelay(true)?;
+    // Elsewhere a shutdown wakes the reader.
+    stream.set_read_timeout(cfg!(windows).then_some(TICK))?;
+    stream.set_write_timeout(Some(TICK))
+}
+
+/// The ends for `--to`. The stream must have been prepared.
+pub(super) fn server_ends(stream: TcpStream) -> Ends {
+    ends(stream, true)
+}
+
+/// The ends for `--from`. The stream must have been prepared.
+pub(super) fn client_ends(stream: TcpStream) -> Ends {
+    ends(stream, false)
+}
+
+fn ends(stream: TcpStream, is_server: bool) -> Ends {
+    let connection = Arc::new(Connection {
+        stream,
+        is_server,
+        has_ended: AtomicBool::new(false),
+        has_taken_more: AtomicBool::new(false),
+        has_shut_down: AtomicBool::new(false),
+        is_closed: AtomicBool::new(false),
+    });
+    (Box::new(End(connection.clone())), Box::new(End(connection)))
+}
+
+struct Connection {
+    stream: TcpStream,
+    is_server: bool,
+    /// Its program has ended its own direction.
+    has_ended: AtomicBool,
+    /// It was sent more bytes after that. So it still reads, or else its system will send a reset.
+    has_taken_more: AtomicBool,
+    /// We have ended our direction.
+    has_shut_down: AtomicBool,
+    is_closed: AtomicBool,
+}
+
+struct End(Arc<Connection>);
+
+impl Read for End {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match (&self.0.stream).read(buffer) {
+                Err(error) if is_pause(&error) && !self.0.is_closed.load(SeqCst) => {}
+                Ok(0) => {
+                    self.0.has_ended.store(true, SeqCst);
+                    return Ok(0);
+                }
+                read => return read,
+            }
+        }
+    }
+}
+
+impl Input for End {
+    /// A reset is reported only once, and the writer may have had it. The reader then sees an end.
+    fn has_really_ended(&mut self) -> bool {
+        self.0.stream.peer_addr().is_ok() || self.0.has_shut_down.load(SeqCst)
+    }
+
+    fn watch_after_end(&mut self, counts: &Counts) -> Result<(), Failure> {
+        let mut idle = Duration::ZERO;
+        loop {
+            sleep(TICK);
+            if counts.is_over.load(SeqCst) || counts.has_output_ended.load(SeqCst) {
+                return Ok(());
+            }
+            if counts.is_input_delivered.load(SeqCst) && !self.0.has_taken_more.load(SeqCst) {
+                idle += TICK;
+            }
+            let is_reset = self.0.stream.peer_addr().is_err();
+            if is_reset || (self.0.is_server && idle >= AFTER_SERVER_ENDS) {
+                let program = if self.0.is_server { "server" } else { "client" };
+                return Err(Failure::local(format!("the TCP {program} has closed its connection")));
+            }
+        }
+    }
+}
+
+impl Write for End {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.has_taken_more.store(self.0.has_ended.load(SeqCst), SeqCst);
+        (&self.0.stream).write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Output for End {
+    fn end(&mut self, _: &Counts) -> io::Result<()> {
+        self.0.has_shut_down.store(true, SeqCst);
+        self.0.stream.shutdown(Shutdown::Write)
+    }
+
+    /// ssh says goodbye to its server, and then hangs up on its ProxyCommand. A server that answers
+    /// its caller's last bytes by closing has had all that it wanted.
+    fn accepts_hang_up(&mut self, _: &Counts) -> bool {
+        let deadline = Instant::now() + TICK;
+        while !self.0.has_ended.load(SeqCst) && Instant::now() < deadline {
+            sleep(TICK / 100);
+        }
+        self.0.is_server && self.0.has_ended.load(SeqCst) && !self.0.has_taken_more.load(SeqCst)
+    }
+
+    fn close(&mut self, is_complete: bool) {
+        // After our FIN, what the connection still has queued is whole, and must not be reset.
+        if is_complete || self.0.has_shut_down.load(SeqCst) {
+            SockRef::from(&self.0.stream).set_linger(None).ok();
+        }
+        self.0.is_closed.store(true, SeqCst);
+        self.0.stream.shutdown(Shutdown::Read).ok();
+    }
+}
