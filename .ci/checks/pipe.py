@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """Checks t3 pipe in network namespaces: ssh, a slow reader, two homes, and a transfer that moves.
 
-It needs OpenSSH, and what model_internet.py needs. T3 names the binary; otherwise it is built.
+Usage: pipe.py [SECONDS], where SECONDS is how long one ssh client is stopped for.
+
+It needs OpenSSH, git, and what model_internet.py needs. T3 names the binary; otherwise it is built.
 """
 
 import asyncio
@@ -9,20 +11,22 @@ import hashlib
 import os
 import random
 import re
+import shlex
+import signal
 import sys
 from pathlib import Path
 
 sys.path.extend(str(Path(__file__).resolve().parents[2] / it) for it in ("scripts", "bench/rigs"))
-sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
 
 import model_internet
 import t3run
 from namespaces import Machine, Network, spawn
-from pipe_speed import Process, offer_sshd, start_ready, start_sshd
+from ssh import Process, Sshd, log_in, start_ready
 
 MEGABYTES = 200
-# Each side's link holds 4 MiB to send and 4 MiB received.
+# A link holds at most 32 MiB for each direction.
 MOST_MEMORY_KB = 50_000
+STOPPED_FOR = float(sys.argv[1]) if sys.argv[1:] else 5
 SERVER, CLIENT, MOVED = "192.0.2.1", "192.0.2.2", "192.0.2.3"
 
 
@@ -54,7 +58,7 @@ async def read(process: Process, mover: Machine | None) -> str:
 async def transfer(network: Network, by_code: bool) -> None:
     server, client = await network.lan(f"{SERVER}/24", f"{CLIENT}/24")
     # The fault flag loses single datagrams. A firewall's rule would lose whole batches.
-    pipe = [t3run.binary(), "pipe", "--loss", "5%", "--seed", "1"]
+    pipe = [t3run.binary(), "pipe", "--secret", "tea", "--loss", "5%", "--seed", "1"]
     first = await spawn(network, *server.enter(), *pipe, *([] if by_code else ["--listen"]))
     assert first.stderr
     last_word = (await first.stderr.readline()).split()[-1].decode()
@@ -79,8 +83,8 @@ async def a_transfer_by_code_survives_loss_and_a_move(network: Network) -> None:
 
 async def a_reader_that_stalls_costs_little_memory(network: Network) -> None:
     machine = await network.machine()
-    receiver = await start_ready(machine, t3run.binary(), "pipe", "--listen")
-    script = 'exec "$0" pipe --peer 127.0.0.1 </dev/zero'
+    receiver = await start_ready(machine, t3run.binary(), "pipe", "--open", "--listen")
+    script = 'exec "$0" pipe --open --peer 127.0.0.1 </dev/zero'
     sender = await spawn(network, *machine.enter(), "sh", "-c", script, t3run.binary())
     assert receiver.stdout
     await receiver.stdout.readexactly(20_000_000)
@@ -97,12 +101,66 @@ async def ssh_logs_in_where_only_udp_passes(network: Network) -> None:
     server, client = await network.lan(f"{SERVER}/24", f"{CLIENT}/24")
     await server.filter("input", "iifname eth0 meta l4proto tcp drop")
     await server.lose(10)
-    command = await start_sshd(server)
-    pipe, proxy = await offer_sshd(server)
-    ssh = await spawn(network, *client.enter(), *command, proxy, SERVER, "wc -c; exit 7")
+    service, options = await (await Sshd.start(server)).offer("--once")
+    ssh = await spawn(network, *client.enter(), "ssh", *options, SERVER, "wc -c; exit 7")
     output = await ssh.communicate(bytes(1_000_000))
     assert (output, ssh.returncode) == ((b"1000000\n", b""), 7), output
-    assert await pipe.wait() == 0, await pipe.communicate()
+    assert await service.wait() == 0, await service.communicate()
+
+
+async def assert_echoes(ssh: Process, keys: bytes) -> None:
+    assert ssh.stdin and ssh.stdout
+    ssh.stdin.write(keys)
+    assert await ssh.stdout.readexactly(len(keys)) == keys
+
+
+async def ten_logins_and_two_transfers_share_a_port_and_one_sleeps_and_moves(
+    network: Network,
+) -> None:
+    server, client, laptop = await network.lan(f"{SERVER}/24", f"{CLIENT}/24", "192.0.2.4/24")
+    await server.filter("input", "iifname eth0 meta l4proto tcp drop")
+    for machine in (server, client, laptop):
+        await machine.lose(10)
+    sshd = await Sshd.start(server)
+    service, options = await sshd.offer()
+    logins = await asyncio.gather(*(log_in(it, options, SERVER) for it in [laptop, *[client] * 9]))
+    (sshd.folder / "file").write_bytes(random.Random(1).randbytes(20_000_000))
+    quoted = shlex.join(options)
+    copy = f"cd {sshd.folder}; scp {quoted} file {SERVER}:$PWD/copy; cmp file copy"
+    push = f"""cd {sshd.folder}; export HOME=$PWD GIT_SSH_COMMAND={shlex.quote("ssh " + quoted)}
+        git init -q --bare origin; git init -q work; cd work; cp ../file .; git add file
+        git -c user.name=t3 -c user.email=t3@example.org commit -qm file
+        git push -q {SERVER}:{sshd.folder}/origin HEAD:refs/heads/pushed
+        git -C ../origin show pushed:file | cmp - file"""
+    transfers = asyncio.gather(client.run(copy), client.run(push))
+    while not transfers.done():
+        await asyncio.gather(*(assert_echoes(ssh, b"typing") for ssh in logins))
+    await transfers
+
+    sleeper = logins[0]
+    children = Path(f"/proc/{sleeper.pid}/task/{sleeper.pid}/children").read_text().split()
+    for pid in [sleeper.pid, *map(int, children)]:
+        os.kill(pid, signal.SIGSTOP)
+    await laptop.run("ip -4 address flush dev eth0")
+    await asyncio.sleep(STOPPED_FOR)
+    await laptop.run(f"ip address add {MOVED}/24 dev eth0")
+    for pid in [sleeper.pid, *map(int, children)]:
+        os.kill(pid, signal.SIGCONT)
+    await asyncio.gather(*(assert_echoes(ssh, b"still typing") for ssh in logins))
+    service.terminate()
+    log = (await service.communicate())[1].decode()
+    assert log.count("connected to the server") == 12 and f"is now at {MOVED}" in log, log
+
+
+async def a_small_mtu_draws_no_warning(network: Network) -> None:
+    server, client = await network.lan(f"{SERVER}/24", f"{CLIENT}/24")
+    await client.run("ip link set eth0 mtu 1200")
+    pipe = [t3run.binary(), "pipe", "--secret", "tea"]
+    receiver = await start_ready(server, *pipe, "--listen")
+    sender = await spawn(network, *client.enter(), *pipe, "--peer", SERVER)
+    data = random.Random(1).randbytes(5_000_000)
+    outputs = await asyncio.gather(receiver.communicate(b""), sender.communicate(data))
+    assert list(outputs) == [(data, b""), (b"", b"")], [notes for _, notes in outputs]
 
 
 async def two_homes_meet_through_the_dht_or_a_server(network: Network) -> None:
@@ -126,13 +184,15 @@ async def two_homes_meet_through_the_dht_or_a_server(network: Network) -> None:
 async def main() -> None:
     for check in (
         ssh_logs_in_where_only_udp_passes,
+        ten_logins_and_two_transfers_share_a_port_and_one_sleeps_and_moves,
+        a_small_mtu_draws_no_warning,
         a_reader_that_stalls_costs_little_memory,
         two_homes_meet_through_the_dht_or_a_server,
         a_transfer_by_address_survives_loss_and_a_move,
         a_transfer_by_code_survives_loss_and_a_move,
     ):
         async with Network() as network:
-            await asyncio.wait_for(check(network), 300)
+            await asyncio.wait_for(check(network), 300 + STOPPED_FOR)
         print("ok:", check.__name__.replace("_", " "), flush=True)
 
 

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use t3::Time;
 use t3::app::faults::{Faults, Path};
 
-use crate::networks::{Bottleneck, Network, Rate};
+use crate::networks::{Bottleneck, Discipline, Network, Rate};
 
 /// IPv4 and UDP.
 pub const HEADER_BYTES: usize = 28;
@@ -25,6 +25,10 @@ fn shares(rate: Rate, seed: u64) -> Vec<f64> {
         Rate::Varying => {
             shares.extend(VARYING.into_iter().flat_map(|share| [share; 3]));
             shares.rotate_left(seed as usize % VARYING.len() * 3);
+        }
+        Rate::Interrupted => {
+            shares = vec![1.0; 2000];
+            shares[30 + seed as usize % 10..][..17].fill(0.0);
         }
         Rate::Mobile => {
             let (mut rng, mut share) = (ChaCha8Rng::seed_from_u64(seed), 1.0_f64);
@@ -51,6 +55,7 @@ pub struct Lane {
     /// When each datagram in the queue will have left it, and its bits.
     queue: VecDeque<(Time, f64)>,
     bits: f64,
+    codel: Codel,
     /// The time that datagrams have waited in the queue, and how many they are.
     pub queued: (Duration, u32),
 }
@@ -61,8 +66,11 @@ impl Lane {
         if network.is_loss_one_way && direction == 1 {
             network.faults.loss = 0.0;
         }
+        let mut path = Path::new(network.faults, seed, direction);
+        path.capacity = 256 << 20;
         Self {
-            path: Path::new(network.faults, seed, direction),
+            path,
+            codel: Codel::default(),
             shares: shares(network.bottleneck.map_or(Rate::Steady, |it| it.rate), seed),
             network,
             jitter: ChaCha8Rng::seed_from_u64(!(seed * 2 + u64::from(direction))),
@@ -101,7 +109,11 @@ impl Lane {
             return None;
         }
         let mut time = self.queue.back().map_or(now, |last| last.0);
-        self.queued.0 += time - now;
+        if bottleneck.discipline == Discipline::Codel && self.codel.drops(time, time - now) {
+            return None;
+        }
+        let is_policer = bottleneck.discipline == Discipline::Policer;
+        self.queued.0 += if is_policer { Duration::ZERO } else { time - now };
         self.queued.1 += 1;
         let mut left = bits;
         loop {
@@ -117,6 +129,33 @@ impl Lane {
         }
         self.queue.push_back((time, bits));
         self.bits += bits;
-        Some(time)
+        Some(if is_policer { now } else { time })
+    }
+}
+
+/// Drops a packet now and then while the queue stays long, as in RFC 8289.
+#[derive(Default)]
+struct Codel {
+    drop_at: Option<Time>,
+    drops: f64,
+}
+
+impl Codel {
+    const TARGET: Duration = Duration::from_millis(5);
+    const INTERVAL: Duration = Duration::from_millis(100);
+
+    fn drops(&mut self, now: Time, waited: Duration) -> bool {
+        if waited < Self::TARGET {
+            if self.drop_at.take().is_some() {
+                self.drops /= 2.0;
+            }
+            return false;
+        }
+        if now < *self.drop_at.get_or_insert(now + Self::INTERVAL) {
+            return false;
+        }
+        self.drops += 1.0;
+        self.drop_at = Some(now + Self::INTERVAL.div_f64(self.drops.sqrt()));
+        true
     }
 }

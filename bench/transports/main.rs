@@ -24,11 +24,15 @@ use workloads::{Workload, measure};
 const USAGE: &str = "usage: transports [GAMES] [--grid] [--t3-only] [--only WORDS] [--csv FILE] \
                      [--chart FILE.svg]\n       transports --loopback [MEGABYTES]";
 
+/// The figures on record, and the number of games that they are for.
+const ROWS_RECORD: (u64, &str) = (1000, include_str!("../../docs/transports.csv"));
+const GRID_RECORD: (u64, &str) = (2000, include_str!("grid.csv"));
+
 #[derive(Default)]
 struct Options {
     /// Games for each cell of turns, from which the other counts follow. Or else megabytes.
     count: Option<u64>,
-    /// Many sizes on many networks, in place of the rows that have limits.
+    /// Many sizes on many networks, in place of the usual rows.
     grid: bool,
     t3_only: bool,
     /// Only the rows and checks whose names hold these words.
@@ -67,7 +71,9 @@ fn fill(mut row: Row, contestants: &[Contestant], games: u64) -> Row {
 }
 
 fn simulate(options: &Options) -> std::io::Result<Vec<Verdict>> {
-    let (games, mut contestants) = (options.count.unwrap_or(2000), contestants::all());
+    let (recorded_games, recorded) = if options.grid { GRID_RECORD } else { ROWS_RECORD };
+    let games = options.count.unwrap_or(recorded_games);
+    let mut contestants = contestants::all();
     contestants.retain(|contestant| contestant.is_ours() || !options.t3_only);
     let rows = if options.grid { rows::grid() } else { rows::all() };
     let rows = rows.into_iter().filter(|row| row.name().contains(&options.only));
@@ -82,7 +88,9 @@ fn simulate(options: &Options) -> std::io::Result<Vec<Verdict>> {
         let sweep = [0, 10, 20, 30, 40, 50].map(|percent| fill(row(percent), &contestants, games));
         std::fs::write(path, chart::draw(&sweep))?;
     }
-    let mut verdicts = Vec::from_iter(rows.iter().flat_map(targets::of_row));
+    // Another count would draw other losses, so its figures could not be compared.
+    let record = report::read_record(if games == recorded_games { recorded } else { "" }, &rows);
+    let mut verdicts = Vec::from_iter(rows.iter().flat_map(|row| targets::of_row(row, &record)));
     if options.grid && !options.t3_only {
         let beaten = rows.iter().filter(|row| targets::beaten_by(row).next().is_some()).count();
         verdicts.push((beaten == 0, format!("beaten in {beaten} of {} cells", rows.len())));
@@ -104,9 +112,10 @@ fn main() -> ExitCode {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
-    let verdicts = match options.loopback {
-        true => loopback::compare(options.count.unwrap_or(200) as usize),
-        false => simulate(&options),
+    let verdicts = if options.loopback {
+        loopback::compare(options.count.unwrap_or(200) as usize)
+    } else {
+        simulate(&options)
     };
     let verdicts = match verdicts {
         Ok(verdicts) if verdicts.is_empty() => vec![(false, "nothing was held to a target".into())],

@@ -12,6 +12,8 @@ pub enum Rate {
     Varying,
     /// It wanders, and every few seconds it stops for a second or more. The queue keeps filling.
     Mobile,
+    /// Steady, but for one stop of 1.7 s. The queue keeps filling.
+    Interrupted,
 }
 
 #[derive(Clone, Copy)]
@@ -20,6 +22,14 @@ pub struct Bottleneck {
     /// The drop-tail queue, as the time that it takes to drain at the mean rate.
     pub queue: Duration,
     pub rate: Rate,
+    pub discipline: Discipline,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Discipline {
+    DropTail,
+    Policer,
+    Codel,
 }
 
 #[derive(Clone)]
@@ -92,7 +102,7 @@ impl Network {
     pub fn rate(mut self, kilobits: u32) -> Self {
         let bits_a_second = f64::from(kilobits) * 1000.0;
         self.bottleneck =
-            Some(Bottleneck { bits_a_second, queue: milliseconds(50), rate: Rate::Steady });
+            Some(Bottleneck { bits_a_second, queue: milliseconds(50), rate: Rate::Steady, discipline: Discipline::DropTail });
         self.named(match kilobits {
             ..1000 => format!("{kilobits} kbit/s"),
             _ => format!("{} Mbit/s", f64::from(kilobits) / 1000.0),
@@ -117,6 +127,27 @@ impl Network {
     fn with_rate(mut self, rate: Rate) -> Self {
         self.bottleneck.iter_mut().for_each(|bottleneck| bottleneck.rate = rate);
         self
+    }
+
+    /// With a queue of 3 s.
+    pub fn interrupted(mut self) -> Self {
+        self.bottleneck.iter_mut().for_each(|bottleneck| bottleneck.queue = milliseconds(3000));
+        self.with_rate(Rate::Interrupted).named("one outage".into())
+    }
+
+    /// The queue becomes a token bucket of the same depth, which delays nothing.
+    pub fn policer(mut self) -> Self {
+        self.bottleneck.iter_mut().for_each(|it| it.discipline = Discipline::Policer);
+        self.named("policer".into())
+    }
+
+    /// With a queue of 1 s behind it.
+    pub fn codel(mut self) -> Self {
+        if let Some(bottleneck) = &mut self.bottleneck {
+            bottleneck.discipline = Discipline::Codel;
+            bottleneck.queue = milliseconds(1000);
+        }
+        self.named("CoDel".into())
     }
 
     pub fn jitter(mut self, either_way: u64) -> Self {

@@ -1,6 +1,8 @@
 //! The results as a compact table for the docs, and in full as CSV.
 
-use crate::contestants::WHOLE_PROGRAM;
+use std::collections::HashMap;
+
+use crate::contestants::{T3, WHOLE_PROGRAM};
 use crate::rows::Row;
 use crate::workloads::Cell;
 
@@ -18,12 +20,10 @@ pub fn table(rows: &[Row]) -> String {
         let cells = shown(row, &|_, cell| {
             let (time, kilobytes) = (row.time(cell), cell.bytes / 1000.0);
             let star = if cell.finished < 1.0 { "\\*" } else { "" };
-            match time.is_nan() {
-                true => " failed |".into(),
-                false => {
-                    format!(" {time:.0}{star} / {kilobytes:.*} |", usize::from(kilobytes < 10.0))
-                }
+            if time.is_nan() {
+                return " failed |".into();
             }
+            format!(" {time:.0}{star} / {kilobytes:.*} |", usize::from(kilobytes < 10.0))
         });
         table += &format!("| {} |{cells}\n", row.name());
     }
@@ -47,4 +47,19 @@ pub fn csv(rows: &[Row]) -> String {
         }
     }
     csv
+}
+
+/// The time and the bytes that t3's link had in each row, by the row's name.
+pub type Record = HashMap<String, (f64, f64)>;
+
+/// Reads what [`csv`] wrote.
+pub fn read_record(text: &str, rows: &[Row]) -> Record {
+    let figures = |row: &Row| {
+        let start = format!("{},\"{}\",\"{}\",", row.workload.name(), row.network.name(), T3.name);
+        let fields = text.lines().find_map(|line| line.strip_prefix(&start))?.split(',');
+        let numbers = Vec::from_iter(fields.filter_map(|field| field.parse::<f64>().ok()));
+        let [_, _, p99, total, .., bytes] = numbers[..] else { return None };
+        Some((row.name(), (if row.workload.is_transfer() { total } else { p99 }, bytes)))
+    };
+    rows.iter().filter_map(figures).collect()
 }

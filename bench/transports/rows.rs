@@ -1,4 +1,4 @@
-//! Each workload and network that is measured, and what t3's link is held to there.
+//! Each workload and network that is measured.
 
 use crate::networks::{Network, clean};
 use crate::workloads::Cell;
@@ -7,15 +7,13 @@ use crate::workloads::Workload::{self, Bulk, Burst, Exchange, Stream, Turns};
 pub struct Row {
     pub workload: Workload,
     pub network: Network,
-    /// The most milliseconds, as `time` counts them, and the most bytes.
-    pub target: Option<(f64, f64)>,
     /// What each contestant did. The first is t3's link.
     pub cells: Vec<(&'static str, Cell)>,
 }
 
 impl Row {
     pub fn new(workload: Workload, network: Network) -> Self {
-        Self { workload, network, target: None, cells: Vec::new() }
+        Self { workload, network, cells: Vec::new() }
     }
 
     pub fn name(&self) -> String {
@@ -29,40 +27,38 @@ impl Row {
 }
 
 pub fn all() -> Vec<Row> {
-    let held = |workload, network, milliseconds: u32, bytes: u32| Row {
-        target: Some((milliseconds.into(), bytes.into())),
-        ..Row::new(workload, network)
-    };
     vec![
-        held(Turns, clean(), 28, 2_800),
-        held(Turns, clean().loss(10), 30, 3_600),
-        held(Turns, clean().loss(30), 35, 5_300),
-        held(Turns, clean().loss(50), 50, 7_300),
-        held(Turns, clean().bursts(10), 80, 5_500),
-        held(Turns, clean().bursts(100), 360, 6_500),
-        held(Turns, clean().delay(100).loss(30), 130, 7_300),
-        held(Turns, clean().loss(30).after(2), 45, 4_000),
-        held(Turns, clean().loss(40).one_way(), 40, 5_300),
+        Row::new(Turns, clean()),
+        Row::new(Turns, clean().loss(10)),
+        Row::new(Turns, clean().loss(30)),
+        Row::new(Turns, clean().loss(50)),
+        Row::new(Turns, clean().bursts(10)),
+        Row::new(Turns, clean().bursts(100)),
+        Row::new(Turns, clean().delay(100).loss(30)),
+        Row::new(Turns, clean().loss(30).after(2)),
+        Row::new(Turns, clean().loss(40).one_way()),
         Row::new(Turns, clean().delay(1).loss(30)),
         Row::new(Turns, clean().rate(64).loss(30)),
-        held(Stream(32), clean(), 28, 200_000),
-        held(Stream(32), clean().loss(10), 35, 500_000),
-        held(Stream(32), clean().rate(256).loss(10), 52, 500_000),
+        Row::new(Stream(32), clean()),
+        Row::new(Stream(32), clean().loss(10)),
+        Row::new(Stream(32), clean().rate(256).loss(10)),
         Row::new(Stream(32), clean().rate(96).loss(10)),
-        held(Stream(32), clean().bursts(10), 80, 350_000),
+        Row::new(Stream(32), clean().bursts(10)),
         Row::new(Stream(32), clean().rate(500).mobile().loss(2)),
-        held(Stream(300), clean().bursts(10), 85, 1_100_000),
-        held(Stream(300), clean().delay(60).loss(10), 75, 900_000),
-        held(Stream(1000), clean().bursts(10), 85, 2_900_000),
-        held(Stream(1000), clean().rate(1_000).loss(10), 120, 1_300_000),
-        held(Stream(2500), clean(), 30, 1_850_000),
-        held(Stream(2500), clean().loss(2), 45, 3_000_000),
-        held(Stream(2500), clean().loss(10), 50, 4_000_000),
-        held(Stream(2500), clean().bursts(10), 90, 6_000_000),
-        held(Burst, clean(), 250, 130_000),
-        held(Burst, clean().loss(10), 500, 250_000),
-        held(Bulk(1), clean().rate(10_000), 1_100, 1_200_000),
-        held(Bulk(1), clean().rate(10_000).loss(2), 1_300, 1_250_000),
+        Row::new(Stream(300), clean().bursts(10)),
+        Row::new(Stream(300), clean().delay(60).loss(10)),
+        Row::new(Stream(1000), clean().bursts(10)),
+        Row::new(Stream(1000), clean().rate(1_000).loss(10)),
+        Row::new(Stream(2500), clean()),
+        Row::new(Stream(2500), clean().loss(2)),
+        Row::new(Stream(2500), clean().loss(10)),
+        Row::new(Stream(2500), clean().bursts(10)),
+        Row::new(Stream(2500), clean().reordering()),
+        Row::new(Stream(32), clean().rate(5_000).interrupted()),
+        Row::new(Burst, clean()),
+        Row::new(Burst, clean().loss(10)),
+        Row::new(Bulk(1), clean().rate(10_000)),
+        Row::new(Bulk(1), clean().rate(10_000).loss(2)),
         Row::new(Bulk(1), clean().rate(10_000).loss(20)),
         Row::new(Bulk(1), clean().rate(1_000).queue(1000)),
         Row::new(Bulk(10), clean().rate(10_000)),
@@ -72,6 +68,13 @@ pub fn all() -> Vec<Row> {
         Row::new(Bulk(10), clean().rate(10_000).jitter(15).loss(2)),
         Row::new(Bulk(10), clean().rate(5_000).mobile()),
         Row::new(Bulk(10), clean().delay(100).rate(50_000).loss(1)),
+        Row::new(Bulk(1), clean().delay(1).rate(2_000).queue(3)),
+        Row::new(Bulk(1), clean().delay(1).rate(2_000).queue(8)),
+        Row::new(Bulk(10), clean().delay(50).rate(10_000).policer()),
+        Row::new(Bulk(10), clean().delay(50).rate(10_000).codel()),
+        Row::new(Bulk(10), clean().delay(50).jitter(0).rate(20_000).loss(20)),
+        Row::new(Bulk(50), clean().delay(50).jitter(0).rate(100_000).loss(5)),
+        Row::new(Bulk(50), clean().delay(150).jitter(0).rate(100_000).queue(100).loss(1)),
     ]
 }
 

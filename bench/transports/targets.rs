@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use crate::contestants::{QUIC, T3};
 use crate::networks::{Rate, clean};
+use crate::report::Record;
 use crate::rows::Row;
 use crate::workloads::{Cell, Workload, measure};
 use crate::{freshness, sharing};
 
+/// No row may be more than a tenth worse than the figures on record, in time or in bytes.
+const TOLERANCE: f64 = 1.1;
 const CONNECT_P99: f64 = 300.0;
+const SHORT_QUEUE_MS: f64 = 10.0;
 const OLDEST_STATE: Duration = Duration::from_millis(300);
 const LEAST_SHARE: f64 = 0.3;
 /// On the usual path: a queue of one round trip, and some jitter to keep the flows out of step.
@@ -17,22 +21,25 @@ const LEAST_USUAL_SHARE: f64 = 0.35;
 /// Whether a target was met, and the figures.
 pub type Verdict = (bool, String);
 
-pub fn of_row(row: &Row) -> Vec<Verdict> {
+pub fn of_row(row: &Row, record: &Record) -> Vec<Verdict> {
     let (name, ours) = (row.name(), &row.cells[0].1);
     let (time, mut verdicts) = (row.time(ours), Vec::new());
     if ours.finished < 1.0 {
         verdicts.push((false, format!("{name}: some runs did not finish")));
     }
-    if let Some((most_time, most_bytes)) = row.target {
-        let text =
-            format!("{name}: {time:.1} of {most_time} ms, {:.0} of {most_bytes} bytes", ours.bytes);
-        verdicts.push((time <= most_time && ours.bytes <= most_bytes, text));
+    if let Some(&(old_time, old_bytes)) = record.get(&name) {
+        let text = format!(
+            "{name}: {time:.1} ms and {:.0} bytes, against {old_time} and {old_bytes} on record",
+            ours.bytes
+        );
+        verdicts.push((time <= old_time * TOLERANCE && ours.bytes <= old_bytes * TOLERANCE, text));
     }
     // In an outage, the queue holds whatever was on its way.
     let has_outages = row.network.bottleneck.is_some_and(|it| it.rate == Rate::Mobile);
     if matches!(row.workload, Workload::Bulk(_)) && !has_outages {
-        let (queue, round_trip) =
-            (ours.queue_delay, row.network.faults.delay.as_secs_f64() * 2000.0);
+        let queue = ours.queue_delay;
+        // On a LAN, one packet may wait for longer than the round trip.
+        let round_trip = (row.network.faults.delay.as_secs_f64() * 2000.0).max(SHORT_QUEUE_MS);
         verdicts.push((
             queue < round_trip,
             format!("{name}: queues for {queue:.1} of {round_trip} ms"),
@@ -86,12 +93,18 @@ pub fn freshness(games: u64) -> Vec<Verdict> {
     [(50, 0), (50, 5), (1000, 0), (1000, 5)].map(verdict).into()
 }
 
-/// quinn's controller is CUBIC. The round trip is 50 ms.
+/// quinn's controller is CUBIC.
 pub fn sharing(games: u64, only: &str) -> Vec<Verdict> {
     let mut verdicts = Vec::new();
-    for (queue, jitter) in [10, 25, 50, 200, 500].into_iter().flat_map(|it| [(it, 0), (it, 2)]) {
-        let network = clean().rate(10_000).queue(queue).jitter(jitter);
-        let least = if queue == 50 && jitter > 0 { LEAST_USUAL_SHARE } else { LEAST_SHARE };
+    let drop_tail = [10, 25, 50, 200, 500].into_iter().flat_map(|queue| {
+        [0, 2].map(|jitter| {
+            let least = if queue == 50 && jitter > 0 { LEAST_USUAL_SHARE } else { LEAST_SHARE };
+            (clean().rate(10_000).queue(queue).jitter(jitter), least)
+        })
+    });
+    let long = clean().delay(50).jitter(1).rate(10_000);
+    let managed = [long.clone().policer(), long.codel()].map(|network| (network, LEAST_SHARE));
+    for (network, least) in drop_tail.chain(managed) {
         for (pair, lag) in [([T3, QUIC], 0), ([T3, QUIC], 3), ([QUIC, T3], 3), ([T3, T3], 3)] {
             let [first, second] = pair.map(|contestant| contestant.name);
             let name = format!("sharing {}: {first} and {lag} s later {second}", network.name());
