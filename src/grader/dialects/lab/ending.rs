@@ -25,7 +25,9 @@ impl LabScript {
 
 pub fn win() -> Scripts {
     in_both_roles(|role| {
-        games::wins(side(role)).map(move |moves| {
+        // A program that ends every game early must fail here in both roles, to excuse the others.
+        let long = if role == Role::Accept { &LONG_WIN[..] } else { &LONG_LOSS };
+        [long.to_vec()].into_iter().chain(games::wins(side(role))).map(move |moves| {
             let last = moves.len() - 1;
             after(role, &moves[..last])
                 .then([Settle, Runs])
