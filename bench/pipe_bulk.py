@@ -9,7 +9,6 @@ narrow: the waste behind a tiny queue, the input that is read ahead, and the tim
 
 import argparse
 import asyncio
-import contextlib
 import json
 import os
 import re
@@ -19,7 +18,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 sys.path.extend(str(Path(__file__).resolve().parents[1] / it) for it in ("scripts", "bench/rigs"))
@@ -219,15 +217,12 @@ async def narrow(_: argparse.Namespace) -> None:
     print("\n".join(await asyncio.gather(waste(1), waste(2), read_ahead_and_resume())))
 
 
-@contextlib.contextmanager
-def socket_buffers(limit: int | None) -> Iterator[None]:
-    """Linux has one limit for all namespaces, so this changes the machine's own for a while."""
-    files = [Path(f"/proc/sys/net/core/{it}mem_max") for it in "rw"] if limit else []
-    with contextlib.ExitStack() as stack:
-        for file in files:
-            stack.callback(file.write_text, file.read_text())
-            file.write_text(str(limit))
-        yield
+def cap_socket_buffers(limit: int, folder: str) -> None:
+    """This holds for every process that is started from now on."""
+    source, library = Path(__file__).parent / "rigs/small_buffers.c", f"{folder}/small_buffers.so"
+    compile_it = ["cc", "-shared", "-fPIC", f"-DBUFFER_LIMIT={limit}", "-o", library, str(source)]
+    subprocess.run(compile_it, check=True)
+    os.environ["LD_PRELOAD"] = library
 
 
 def main() -> None:
@@ -238,10 +233,12 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--only", default="", help="only the rows with these words")
     parser.add_argument("--megabytes", type=int, default=1000)
-    parser.add_argument("--buffer", type=int, help="cap every socket's buffers while this runs")
+    parser.add_argument("--buffer", type=int, help="cap every socket's buffers at so many bytes")
     options = parser.parse_args()
     t3run.binary()
-    with socket_buffers(options.buffer):
+    with tempfile.TemporaryDirectory() as folder:
+        if options.buffer:
+            cap_socket_buffers(options.buffer, folder)
         asyncio.run(modes[options.what](options))
 
 

@@ -95,14 +95,16 @@ fn stream() -> Vec<(SocketAddr, SocketAddr, Vec<u8>)> {
     let addresses: [SocketAddr; 2] = [7, 5].map(|host| ([192, 0, 2, host], 41001).into());
     let mut links = [0, 1]
         .map(|i| Link::new(Time::ZERO, Config::calling([addresses[1 - i]]), [i as u8 + 8; 32]));
-    links[0].allow_datagrams_up_to(1472);
     let mut log = Vec::new();
     for step in 0..20 {
         let now = Time::from_millis(30) * step;
         match step {
             1..=8 => links[0].send(now, b"B2").unwrap(),
             9 => links[0].send(now, &[7; 30_000]).unwrap(),
-            10 => links[0].send(now, &[7; 300_000]).unwrap(),
+            10 => {
+                links[0].allow_datagrams_up_to(1472);
+                links[0].send(now, &[7; 300_000]).unwrap();
+            }
             16 => links[0].send(now, &[7; 2000]).unwrap(),
             17 => links[0].send_latest_on(now, 200, b"state").unwrap(),
             19 => links[0].abort(now),
