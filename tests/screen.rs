@@ -3,13 +3,15 @@
 
 use crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEvent, MouseEventKind};
 use t3::Time;
+use t3::app::faults::Fate;
 use t3::app::protocol::peer::SavedGame;
 use t3::app::session::{
     Clock, Command, End, GameEvent, OfferKind, OfferState, Series, Special, Start, Verdict,
 };
 use t3::app::ui::parse::Vocabulary;
 use t3::app::ui::screen::{ScreenConfig, ScreenView};
-use t3::app::ui::{Appearance, Frontend, Report, Source, Traced, ViewModel};
+use t3::app::ui::trace::{Arrow, Entry, Meaning, Timeline};
+use t3::app::ui::{Appearance, Frontend, Report, Source, ViewModel};
 use t3::game::{Game, Kind, Side};
 
 fn emulator(rows: u16, columns: u16) -> vt100::Parser {
@@ -63,6 +65,12 @@ impl Fixture {
         self.display.screen().contents()
     }
 
+    fn send(&mut self, text: &str, fate: Fate) {
+        let meaning = Meaning::of_foreign(text.as_bytes());
+        let arrow = Arrow::new(Time::ZERO, Timeline::Left, meaning, fate);
+        self.frontend.show(Report::Traced(Entry::Arrow(arrow)));
+    }
+
     fn resize(&mut self, columns: u16, rows: u16) {
         self.display = emulator(rows.max(2), columns.max(2));
         self.frontend.handle_terminal(Input::Resize(columns, rows));
@@ -112,11 +120,27 @@ fn opening() -> Fixture {
 }
 
 #[test]
+fn the_diagram_scrolls_and_stays_put_while_it_is_read() {
+    let mut screen = opening();
+    screen.press([KeyCode::Tab]);
+    (0..2000).for_each(|number| screen.send(&format!("n{number}."), Fate::UNTOUCHED));
+    assert!(screen.shown().contains("n1999."));
+    screen.press([KeyCode::PageUp; 10]);
+    let rows =
+        |shown: String| Vec::from_iter(shown.split('"').skip(1).step_by(2).map(String::from));
+    let read = rows(screen.shown());
+    assert_eq!(read.last().unwrap(), "n1969.");
+    screen.send("later", Fate::UNTOUCHED);
+    assert_eq!(rows(screen.shown()), read);
+    screen.press([KeyCode::PageDown; 11]);
+    assert!(screen.shown().contains("later"));
+}
+
+#[test]
 fn it_shows_the_game_the_link_and_the_keys_and_redraws_only_what_changed() {
     let mut screen = Fixture::new(Kind::TicTacToe, Side::First, "A1 B2");
-    let lost = Traced { at: Time::ZERO, outgoing: true, lost: true, text: "data #7".into() };
-    screen.frontend.show(Report::Datagram(lost));
-    assert!(!screen.shown().contains("LOST"));
+    screen.send("A1", Fate::Lost);
+    assert!(!screen.shown().contains("move A1"));
     screen.press([KeyCode::Tab]);
     let shown = screen.shown();
     let parts = [
@@ -125,7 +149,7 @@ fn it_shows_the_game_the_link_and_the_keys_and_redraws_only_what_changed() {
         "o Ada",
         "1.A1 2.B2",
         "rtt unknown",
-        "LOST data #7",
+        "|-- move A1, lost",
         "Your turn (x)",
         "r resign",
         "▀█▄ ▄█▀",

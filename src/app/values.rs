@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use crate::app::faults::Outage;
 use crate::app::faults::proxy::Direction;
+use crate::app::faults::{Chosen, Outage};
 use crate::app::protocol::CLIENTS;
 use crate::app::protocol::client::ClientRules;
 use crate::app::protocol::lab::Role;
 use crate::app::session::{MAX_NAME_CHARS, TimeControl};
 use crate::app::ui::decode::plain_forms;
+use crate::app::ui::trace::KINDS;
 use crate::game::{Kind, Level, Side};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -41,6 +42,27 @@ where
         let choice = choices.into_iter().find(|&(name, _)| name.eq_ignore_ascii_case(&given));
         choice.map(|(_, value)| value).ok_or("there is no such value")
     })
+}
+
+/// An item of `--drop`: `3`, `move` or `move:2`.
+pub fn chosen_datagram(text: &str) -> Result<Chosen, String> {
+    let text = text.trim();
+    let (name, number) = match text.split_once(':') {
+        Some((name, number)) => (Some(name), number),
+        None if text.starts_with(|c: char| c.is_ascii_digit()) => (None, text),
+        None => (Some(text), "1"),
+    };
+    let kind = name.and_then(|name| KINDS.into_iter().find(|it| it.eq_ignore_ascii_case(name)));
+    if name.is_some() && kind.is_none() {
+        return Err(format!("expected a number, or one of {}", KINDS.join(", ")));
+    }
+    match number.parse() {
+        Ok(number @ 1..) => Ok(Chosen { kind, number }),
+        _ => {
+            Err("datagrams count from 1, as in 3 for the third, or move:2 for the second move"
+                .into())
+        }
+    }
 }
 
 pub fn level() -> impl TypedValueParser<Value = Level> {

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use super::Transmit;
 use super::extensions::addresses::MAX_ADDRESSES;
 use super::nonces::{Handshake, Offer};
+use super::observe::Repeat;
 use super::output::Output;
 use super::recovery::{Policy, with_backoff};
 use crate::Time;
@@ -70,7 +71,8 @@ impl Call {
         if self.next_send(now) > now {
             return None;
         }
-        output.stats.resent += u64::from(self.syncs_sent > 0);
+        let repeat = Repeat::of_sync(self.due_at.saturating_sub(self.last_sent_at));
+        output.count_repeat((self.syncs_sent > 0).then_some(repeat));
         self.syncs_sent += 1;
         self.last_sent_at = now;
         self.due_at = now + self.policy.sync_interval(now.saturating_sub(self.started_at));

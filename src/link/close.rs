@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::liveness::Liveness;
+use super::observe::Repeat;
 use crate::Time;
 
 #[derive(Debug, Clone)]
@@ -43,6 +44,15 @@ impl Closing {
         } else {
             Some(self.repeat_at)
         }
+    }
+
+    /// Why the close that leaves `now` is a repeat. It may instead stand in for an ack.
+    pub fn repeat(&self, now: Time) -> Option<Repeat> {
+        self.first_close?;
+        if self.copies_due > 0 {
+            return Some(Repeat::SpareClose);
+        }
+        (!self.peer_has_closed && now >= self.repeat_at).then_some(Repeat::Timeout)
     }
 
     /// The repeats start one `timeout` apart, and grow rarer with time.

@@ -74,9 +74,9 @@ impl Connection {
         let delivery = if handshake.has_stream {
             Delivery::Stream(Box::default())
         } else if handshake.offer.offers_stream {
-            Delivery::Core(Core::new(BASE_DATAGRAM))
+            Delivery::Core(Core::new(BASE_DATAGRAM, policy.is_stop_and_wait()))
         } else {
-            Delivery::Core(Core::new(SMALL_DATAGRAM))
+            Delivery::Core(Core::new(SMALL_DATAGRAM, policy.is_stop_and_wait()))
         };
         let path = Path::new(now, &handshake);
         let mut connection = Self {
@@ -110,8 +110,7 @@ impl Connection {
         self.was_full |= queued == Err(SendError::Full);
         queued?;
         self.path.cadence.on_message(now);
-        let must_wait = self.policy.is_stop_and_wait() && core.is_waiting_for_ack();
-        if core.has_unsent() && !must_wait {
+        if core.has_unsent() {
             self.start_timer(now);
         }
         Ok(())
@@ -152,6 +151,7 @@ impl Connection {
         }
         let number = self.take_packet_number();
         let (content, load) = self.next_content(now, number, closing, output);
+        output.observer.on_body(self.ack(), &content);
         self.write_packet(now, number, content, load, buffer);
         // Every packet carries our ack.
         self.ack_timer.due_at = None;
@@ -194,7 +194,8 @@ impl Connection {
             && self.is_all_acknowledged()
             && !(response.is_some() && self.ack_timer.is_due(now))
         {
-            closing.on_close_sent(now, number, self.path.rtt.probe_timeout());
+            output.observer.on_repeat(closing.repeat(now));
+            closing.on_close_sent(now, number, self.policy.close_timeout(&self.path.rtt));
             return (Content::Close, Load::Ack);
         }
 
@@ -206,7 +207,7 @@ impl Connection {
         if let Some(timer) = &mut self.timer
             && now >= timer.due_at
         {
-            output.stats.resent += u64::from(timer.sent > 0);
+            output.count_repeat(timer.repeat());
             let content = response.or_else(|| match &mut self.delivery {
                 Delivery::Core(core) => core.data(timer.datagram_size(core.datagram_size)),
                 Delivery::Stream(_) => None,
@@ -252,7 +253,7 @@ impl Connection {
         let header = Header { prompt, ..self.header(content.kind(), number) };
         let body = Body {
             echo: self.path.received.largest() as u16,
-            ack: if let Delivery::Core(core) = &self.delivery { core.next_expected } else { 0 },
+            ack: self.ack(),
             loss: self.path.loss_to_report(),
             content,
         };
@@ -288,6 +289,7 @@ impl Connection {
             return self.on_stream_packet(now, from, (header.kind, number), payload, rng, output);
         }
         let body = Body::decode(header.kind, payload)?;
+        output.observer.on_body(body.ack, &body.content);
 
         let is_newest = self.record_arrival(now, number, body.loss, output)?;
         if is_newest {
@@ -450,6 +452,11 @@ impl Connection {
     }
 
     // Facts
+
+    /// The `ack` field of our next packet.
+    fn ack(&self) -> u16 {
+        if let Delivery::Core(core) = &self.delivery { core.next_expected } else { 0 }
+    }
 
     /// Has a packet arrived? That shows that the peer, too, has this connection.
     pub fn has_received(&self) -> bool {

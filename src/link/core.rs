@@ -24,11 +24,14 @@ pub(super) struct Core {
     pub next_expected: u16,
     /// Several messages share a datagram only up to this size.
     pub datagram_size: usize,
+    /// The most messages in flight. It is 1 for stop-and-wait.
+    window: usize,
 }
 
 impl Core {
-    pub fn new(datagram_size: usize) -> Self {
-        Self { datagram_size, ..Self::default() }
+    pub fn new(datagram_size: usize, is_stop_and_wait: bool) -> Self {
+        let window = if is_stop_and_wait { 1 } else { MAX_UNACKNOWLEDGED };
+        Self { datagram_size, window, ..Self::default() }
     }
 
     /// Sending, step 1: the message joins the list.
@@ -86,11 +89,6 @@ impl Core {
         self.count_that_fits(self.datagram_size) > self.sent
     }
 
-    /// Has a message been sent that no ack covers yet?
-    pub fn is_waiting_for_ack(&self) -> bool {
-        self.sent > 0
-    }
-
     /// The unacknowledged messages, and their bytes.
     pub fn queued(&self) -> (usize, usize) {
         (self.unacknowledged.len(), self.unacknowledged.iter().map(Vec::len).sum())
@@ -105,7 +103,7 @@ impl Core {
         let mut used = FIELD_BYTES;
         for (index, message) in self.unacknowledged.iter().enumerate() {
             used += FIELD_BYTES + message.len();
-            if index > 0 && used > Content::room_in(datagram_size) {
+            if index == self.window || (index > 0 && used > Content::room_in(datagram_size)) {
                 return index;
             }
         }

@@ -76,7 +76,7 @@ impl Link {
         self.state.connection()?.handshake.protection.shared_key(label)
     }
 
-    fn state_name(&self) -> &'static str {
+    pub(crate) fn state_name(&self) -> &'static str {
         match self.state {
             State::Listening => "listening",
             State::Calling => "calling",

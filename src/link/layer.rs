@@ -3,7 +3,7 @@
 //! ```text
 //!    Socket, or a game    has the link: an Endpoint
 //!    meeting              finds the peer, and picks a route for each datagram
-//!    fault flags          lose and delay datagrams, and describe them
+//!    fault flags          lose and delay datagrams, and report them to the diagram
 //!    UDP port
 //! ```
 //!

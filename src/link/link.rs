@@ -108,6 +108,7 @@ impl Link {
         };
         outcome.unwrap_or_else(|why| {
             self.output.stats.dropped += 1;
+            self.output.observer.on_dropped();
             log::debug!("dropped a datagram from {from}: {why}");
             Receipt::Dropped
         })
@@ -266,6 +267,7 @@ impl Link {
     /// Like `poll_transmit`, but appends the datagram to `buffer`. Returns its destination.
     pub(crate) fn write_datagram(&mut self, now: Time, buffer: &mut Vec<u8>) -> Option<SocketAddr> {
         self.now = now;
+        self.output.observer.on_next_datagram();
         let start = buffer.len();
         let to = self.write_next(now, buffer)?;
         self.output.stats.sent += 1;

@@ -75,6 +75,8 @@ mod inspect;
 #[doc(hidden)]
 pub mod layer;
 mod liveness;
+#[doc(hidden)]
+pub mod observe;
 mod output;
 mod received;
 mod recovery;

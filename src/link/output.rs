@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 
+use super::observe::{Observer, Repeat};
 use super::stream::Inbox;
 use super::wire::{Reason, Refusal};
 use super::{Event, Stats, Transmit};
@@ -22,6 +23,7 @@ pub(super) struct Output {
     replies: VecDeque<Transmit>,
     events: VecDeque<Queued>,
     pub stats: Stats,
+    pub observer: Observer,
     /// The bytes in all the `Queued::Unread` entries.
     pub unread_bytes: usize,
     /// The nonce that the latest report was about.
@@ -42,6 +44,12 @@ impl Output {
 
     pub fn next_reply(&mut self) -> Option<Transmit> {
         self.replies.pop_front()
+    }
+
+    /// Counts the datagram that is leaving now, if it is a repeat.
+    pub fn count_repeat(&mut self, repeat: Option<Repeat>) {
+        self.stats.resent += u64::from(repeat.is_some());
+        self.observer.on_repeat(repeat);
     }
 
     /// Messages may fill half of the queue. The rest is for events that must never be lost.

@@ -34,8 +34,10 @@ pub struct Config {
     /// Turn it off for a link that carries only moves. Its peer then cannot make it hold
     /// megabytes, and it packs messages into datagrams that fit a 576-byte path.
     pub bulk: bool,
-    /// Stop-and-wait, with no early copies and no stream. It is slow, and easy to follow.
-    #[doc(hidden)]
+    /// Stop-and-wait: one message in one datagram, a timeout of at least 300 ms, and one repeat.
+    /// It is slow, and easy to follow. Off, unless changed.
+    ///
+    /// The peer need not have it. It turns [`bulk`](Self::bulk) off.
     pub textbook: bool,
 }
 

@@ -29,6 +29,20 @@ fn the_printed_command_joins_the_game() {
 }
 
 #[test]
+fn the_diagram_shows_the_meeting_and_the_sealed_moves_but_not_the_code() {
+    let code = own_code();
+    let start = || T3::start(&format!("{MEET} {code} --bot --trace --textbook --drop move"));
+    for side in assert_agree(start(), start()) {
+        let lines = side.stderr.lines().filter(|line| line.contains(" |"));
+        let diagram = Vec::from_iter(lines).join("\n");
+        for part in ["-- probe", "sync-2", "|-- move", "lost", "timeout"] {
+            assert!(diagram.contains(part), "{part} in\n{diagram}");
+        }
+        assert!(!diagram.contains("plum") && !diagram.contains("sealed"), "{diagram}");
+    }
+}
+
+#[test]
 fn wrong_words_or_another_secret_end_only_the_newcomer() {
     let code = own_code();
     let mut first = T3::start(&format!("{MEET} {code} --bot"));

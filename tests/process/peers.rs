@@ -167,7 +167,9 @@ fn a_seed_repeats_the_bots_choices() {
 
 #[test]
 fn logs_go_to_stderr_and_show_each_datagram_but_no_secret() {
-    let run = T3::start("solo --bot --json -vv --secret oolong").finish().expect(0, "sync-1 #0");
+    let run =
+        T3::start("solo --bot --json -vv --secret oolong").finish().expect(0, "sync-1 [#0, nonce");
     assert!(run.outcome().starts_with("draw") && run.stderr.contains("connected to"));
+    assert!(run.stderr.contains("hello (seq 0, ack 0) [data #1, sealed]"));
     assert!(!(run.stderr + &run.stdout).contains("oolong"));
 }

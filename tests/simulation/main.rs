@@ -21,4 +21,5 @@ mod stepping;
 mod stranger;
 mod sweep;
 mod takebacks;
+mod trace;
 mod world;

@@ -8,7 +8,7 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 
 use super::join::JoinArgs;
 use super::meet::MeetArgs;
-use super::options::{Computer, Display, FaultFlags, Playing, Secrecy};
+use super::options::{Computer, Display, FaultFlags, Playing, Secrecy, TraceFlags};
 use super::pipe::PipeArgs;
 use super::relay::RelayArgs;
 use super::resume::ResumeArgs;
@@ -33,7 +33,7 @@ const EXAMPLES: &str = "Examples:
   t3 localhost                  Type it in two terminals, and play yourself
   t3 192.0.2.7                  Play that machine, where someone types your address
   t3 --compat 192.0.2.7 accept  Play a lab program that invites
-  t3 solo --tui --loss 40%      Watch the link recover";
+  t3 solo --trace --loss 40%    Watch the link recover, in a diagram";
 
 /// For `t3` alone.
 pub fn introduction() -> String {
@@ -134,6 +134,10 @@ pub struct UdpOptions {
     #[arg(hide_short_help = true)]
     pub timeout: Option<Duration>,
 
+    /// Stop-and-wait: one datagram, a timeout, and one repeat, with no early copies
+    #[arg(long, help_heading = "Network")]
+    pub textbook: bool,
+
     #[command(flatten)]
     pub secrecy: Secrecy,
 
@@ -169,6 +173,9 @@ pub struct UdpOptions {
 
     #[command(flatten)]
     pub faults: FaultFlags,
+
+    #[command(flatten)]
+    pub tracing: TraceFlags,
 }
 
 impl UdpOptions {
@@ -177,7 +184,7 @@ impl UdpOptions {
     }
 
     /// The options that a resumed game needs. Its file holds the game itself, the length of the
-    /// series and the clock. The faults were for one run.
+    /// series and the clock. The faults and the diagram were for one run.
     pub fn to_keep(&self) -> Vec<String> {
         let Computer { bot, engine, engine_dir, engine_time } = &self.playing.computer;
         // The game may go on from another folder.

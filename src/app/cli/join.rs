@@ -15,6 +15,7 @@ use crate::app::protocol::client::{ClientConfig, ClientRules, RefereeClient};
 use crate::app::run::channel::{StreamChannel, TapConfig};
 use crate::app::session::Exit;
 use crate::app::ui::parse::Vocabulary;
+use crate::app::ui::trace::Viewpoint;
 use crate::util::text::escape;
 
 #[derive(Debug, Args)]
@@ -75,7 +76,8 @@ pub fn play(args: &JoinArgs) -> Result<Exit, Failure> {
         games: args.playing.games,
         timeout: unless_zero(args.timeout),
     };
-    let tap = TapConfig { traces: args.display.tui, ..TapConfig::default() };
+    let viewpoint = args.display.tui.then_some(Viewpoint::OneSide);
+    let tap = TapConfig { viewpoint, ..TapConfig::default() };
     let client = RefereeClient::new(reactor.now(), config);
     let channel = StreamChannel::new(&reactor, stream, client, tap)?;
     setup.play(reactor, channel)

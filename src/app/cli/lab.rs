@@ -32,6 +32,10 @@ pub fn play(call: &CallArgs) -> Result<Exit, Failure> {
         "the lab protocol cannot keep a secret: drop the option",
     )?;
     refuse_if(call.no_wait && role != Role::Accept, "only accept waits: drop --no-wait")?;
+    refuse_if(options.textbook, "the lab protocol repeats nothing: drop --textbook")?;
+    options
+        .tracing
+        .check_kinds(|kind| kind == "move" || (kind == "invite" && role == Role::Invite))?;
     let specials = &[Special::Start, Special::Resend];
     let vocabulary = Vocabulary { specials, ..Vocabulary::of(Kind::TicTacToe) };
     let mut setup = PlayerSetup::new(&options.playing, &options.display, vocabulary)?;
@@ -53,8 +57,10 @@ pub fn play(call: &CallArgs) -> Result<Exit, Failure> {
         address::leads_to(remote, &socket),
         "that address is this program itself: name the other program's address and port",
     )?;
-    let tap = setup.tap(&options.faults);
-    setup.notes.extend(tap.faults.any().then(|| NO_RECOVERY.into()));
+    let tap = setup.tap(options)?;
+    if setup.has_faults {
+        setup.notes.push(NO_RECOVERY.into());
+    }
     setup.notes.extend((role == Role::Accept && !call.no_wait).then(|| {
         format!("Waiting on port {} for an invitation from {}", socket.address.port(), remote.ip())
     }));

@@ -225,7 +225,7 @@ pub fn play(args: &MeetArgs) -> Result<Exit, Failure> {
     let config = plan.config(socket.address, link.timeout);
     let meeting = Meeting::new(reactor.now(), config, rand::random());
     let peer = LayeredPeer::above_meeting(reactor.now(), setup.peer(&reactor, link), meeting);
-    let tap = setup.player.tap(&options.faults);
+    let tap = setup.player.tap(options)?;
     let mut hosts = plan.hosts();
     if options.no_save {
         hosts.dht_nodes_file = None;

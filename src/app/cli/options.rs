@@ -1,16 +1,18 @@
 //! The groups of options that several commands share, and what each comes to.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
 
 use super::values;
 use crate::app::failure::Failure;
-use crate::app::faults::{Faults, Outage};
+use crate::app::faults::{Chosen, Drops, Faults, Outage};
 use crate::app::os::EngineConfig;
 use crate::app::os::files::read_phrase;
+use crate::app::run::tracer::Tracer;
+use crate::app::ui::trace::Viewpoint;
 use crate::game::Level;
 use crate::link::Secret;
 
@@ -92,7 +94,7 @@ pub struct Secrecy {
 
     /// Read the phrase from a file
     #[arg(long, value_name = "FILE", hide_short_help = true)]
-    secret_file: Option<PathBuf>,
+    pub secret_file: Option<PathBuf>,
 
     /// What a saved game says of the phrase. Nothing else counts then.
     #[arg(skip)]
@@ -127,6 +129,47 @@ impl Secrecy {
             return Err(Failure::usage("the secret is empty: give a phrase, or drop the option"));
         }
         Ok(phrase)
+    }
+}
+
+/// For the commands that know what each datagram means.
+#[derive(Debug, Args)]
+pub struct TraceFlags {
+    /// Draw the datagrams as a diagram on stderr, or in FILE; a name that ends in .svg gives a picture
+    #[arg(long, value_name = "FILE", require_equals = true, help_heading = "Output")]
+    trace: Option<Option<PathBuf>>,
+
+    /// Lose these datagrams: 3 is the third, move the first move, and move:2 the second; also
+    /// sync-1, sync-2, hello, ack and close
+    #[arg(long, value_name = "LIST", value_parser = values::chosen_datagram, help_heading = "Faults")]
+    #[arg(value_delimiter = ',')]
+    drop: Vec<Chosen>,
+}
+
+impl TraceFlags {
+    pub fn is_on(&self) -> bool {
+        self.trace.is_some()
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        self.trace.as_ref()?.as_deref()
+    }
+
+    pub fn tracer(&self, viewpoint: Viewpoint) -> Result<Option<Tracer>, Failure> {
+        self.is_on().then(|| Tracer::new(viewpoint, self.file())).transpose()
+    }
+
+    pub fn drops(&self) -> Drops {
+        Drops(self.drop.clone())
+    }
+
+    /// A kind in `--drop` that this protocol never sends would lose nothing.
+    pub fn check_kinds(&self, is_sent: impl Fn(&str) -> bool) -> Result<(), Failure> {
+        let Some(kind) = self.drop.iter().filter_map(|it| it.kind).find(|kind| !is_sent(kind))
+        else {
+            return Ok(());
+        };
+        Err(Failure::usage(format!("this protocol has no {kind}: try --drop move, or a number")))
     }
 }
 

@@ -9,8 +9,9 @@ use super::{DEFAULT_PORT, SECOND_PORT, args, hint, refuse_if};
 use crate::app::failure::Failure;
 use crate::app::os::lookup::Lookup;
 use crate::app::os::{BotWorker, Reactor, Udp, address};
-use crate::app::run::channel::{PeerChannel, SoloChannel, TapConfig};
+use crate::app::run::channel::{PeerChannel, SoloChannel};
 use crate::app::session::Exit;
+use crate::app::ui::trace::Viewpoint;
 use crate::link;
 use crate::meet::looks_like_a_code;
 
@@ -48,8 +49,7 @@ pub fn play(call: &CallArgs) -> Result<Exit, Failure> {
     setup.player.notes.push(greeting);
     let reactor = Reactor::new()?;
     let peer = setup.peer(&reactor, config);
-    let mut channel =
-        PeerChannel::new(&reactor, socket, peer, setup.player.tap(&options.faults), 0)?;
+    let mut channel = PeerChannel::new(&reactor, socket, peer, setup.player.tap(options)?, 0)?;
     if let Some((name, first)) = by_name {
         channel.lookup = Some(Lookup::start(&reactor, name.host.clone(), first.port())?);
     }
@@ -103,21 +103,18 @@ pub fn solo(args: &args::SoloArgs) -> Result<Exit, Failure> {
     their_link.peer = vec![our_socket.address];
     our_link.peer = vec![their_socket.address];
     their_link.timeout = our_link.timeout;
+    their_link.textbook = our_link.textbook;
     their_link.secret = our_link.secret.clone();
     setup.player.address = Some(our_socket.address);
 
     let reactor = Reactor::new()?;
-    let our_tap = setup.player.tap(&options.faults);
-    let opponent = BotWorker::start(
-        &reactor,
-        args.opponent,
-        options.playing.computer.engine(),
-        !our_tap.seed,
-    )?;
-    let their_tap = TapConfig { traces: false, ..our_tap };
+    setup.player.viewpoint = Viewpoint::Solo;
+    let tap = setup.player.tap(options)?;
+    let opponent =
+        BotWorker::start(&reactor, args.opponent, options.playing.computer.engine(), !tap.seed)?;
     let our_peer = setup.peer(&reactor, our_link);
     let their_peer = setup.computer_peer(&reactor, their_link);
-    let ours = PeerChannel::new(&reactor, our_socket, our_peer, our_tap, 0)?;
-    let theirs = PeerChannel::new(&reactor, their_socket, their_peer, their_tap, 1)?;
+    let ours = PeerChannel::new(&reactor, our_socket, our_peer, tap, 0)?;
+    let theirs = PeerChannel::new(&reactor, their_socket, their_peer, tap, 1)?;
     setup.play(reactor, SoloChannel { ours, theirs, opponent })
 }

@@ -55,6 +55,7 @@ impl<'a> PeerSetup<'a> {
     }
 
     fn against(options: &'a UdpOptions, opponent: Opponent) -> Result<Self, Failure> {
+        options.tracing.check_kinds(|kind| kind != "invite")?;
         let save_file = options.save.as_deref().map(SaveFile::open).transpose()?;
         let saved = save_file.as_ref().map(read_saved_game).transpose()?.flatten();
         let unfinished = saved.as_ref().filter(|saved| !saved.series.is_over());
@@ -141,6 +142,7 @@ impl<'a> PeerSetup<'a> {
         }
         config.timeout = self.options.timeout.map_or(config.timeout, unless_zero);
         config.secret = secret;
+        config.textbook = self.options.textbook;
         config
     }
 

@@ -235,7 +235,7 @@ impl PipeArgs {
         if let Some(note) = seed_note {
             self.note(&note);
         }
-        let tap = TapConfig { faults: self.faults.faults(), seed, traces: false };
+        let tap = TapConfig { faults: self.faults.faults(), seed, viewpoint: None };
         Terms { secret, timeout: self.timeout, tap, is_quiet: self.quiet }
     }
 

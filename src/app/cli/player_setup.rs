@@ -4,9 +4,12 @@ use std::io;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 
-use super::options::{Display, FaultFlags, Playing};
+use super::args::UdpOptions;
+use super::options::{Display, Playing};
 use super::refuse_if;
 use crate::app::failure::Failure;
+use crate::app::faults::Drops;
+use crate::app::os::files::is_same_file;
 use crate::app::os::pgn_file::PgnFile;
 use crate::app::os::terminal::{JobWatch, Terminal, TerminalUse};
 use crate::app::os::{BotWorker, Console, Input, Reactor, terminal};
@@ -15,11 +18,13 @@ use crate::app::run::channel::{Channel, TapConfig};
 use crate::app::run::player::PlayerLoop;
 use crate::app::run::player::files::{Files, Saving};
 use crate::app::run::player::journal::Journal;
+use crate::app::run::tracer::Tracer;
 use crate::app::session::Exit;
 use crate::app::ui::json::JsonView;
 use crate::app::ui::line_view::{LineStyle, LineView};
 use crate::app::ui::parse::Vocabulary;
 use crate::app::ui::screen::{ScreenConfig, ScreenView};
+use crate::app::ui::trace::Viewpoint;
 use crate::app::ui::{Frontend, Report, Source, View, ViewModel};
 use crate::game::{Kind, Level};
 use crate::util::text::escape;
@@ -31,7 +36,10 @@ pub struct PlayerSetup<'a> {
     pgn: Option<PgnFile>,
     /// The bot shares the faults' seed, so that a run can be repeated.
     seed: u64,
-    has_faults: bool,
+    pub has_faults: bool,
+    drops: Drops,
+    tracer: Option<Tracer>,
+    pub viewpoint: Viewpoint,
     pub address: Option<SocketAddr>,
     pub notes: Vec<String>,
     /// A note that must still be in view when the game has begun.
@@ -69,6 +77,9 @@ impl<'a> PlayerSetup<'a> {
             pgn,
             seed: rand::random(),
             has_faults: false,
+            drops: Drops::default(),
+            tracer: None,
+            viewpoint: Viewpoint::OneSide,
             address: None,
             notes,
             caution: None,
@@ -83,12 +94,32 @@ impl<'a> PlayerSetup<'a> {
         computer.bot.is_some() || (computer.engine.is_some() && self.engine_plays_here)
     }
 
-    pub fn tap(&mut self, flags: &FaultFlags) -> TapConfig {
-        let (seed, note) = flags.seed();
+    /// Takes the fault flags, and begins the diagram of `--trace`.
+    pub fn tap(&mut self, options: &UdpOptions) -> Result<TapConfig, Failure> {
+        let other_files = [
+            ("--save", &options.save),
+            ("--pgn", &options.display.pgn),
+            ("--secret-file", &options.secrecy.secret_file),
+        ];
+        for (flag, other) in other_files {
+            refuse_if(
+                options
+                    .tracing
+                    .file()
+                    .zip(other.as_deref())
+                    .is_some_and(|(a, b)| is_same_file(a, b)),
+                &format!("--trace and {flag} name the same file: give each its own"),
+            )?;
+        }
+        self.tracer = options.tracing.tracer(self.viewpoint)?;
+        self.drops = options.tracing.drops();
+        let faults = options.faults.faults();
+        let (seed, note) = options.faults.seed();
         self.seed = seed;
-        self.has_faults = flags.faults().any();
+        self.has_faults = faults.any() || !self.drops.is_empty();
         self.notes.extend(note);
-        TapConfig { faults: flags.faults(), seed, traces: self.display.tui }
+        let is_drawn = self.display.tui || self.tracer.is_some();
+        Ok(TapConfig { faults, seed, viewpoint: is_drawn.then_some(self.viewpoint) })
     }
 
     fn view(&self, source: Source) -> Box<dyn View> {
@@ -98,7 +129,8 @@ impl<'a> PlayerSetup<'a> {
             Box::new(ScreenView::new(ScreenConfig {
                 appearance,
                 keeps_logs: !live_stderr,
-                shows_trace: self.has_faults,
+                shows_trace: self.has_faults || self.tracer.is_some(),
+                viewpoint: self.viewpoint,
                 is_watched: source == Source::Bot,
             }))
         } else if self.display.json {
@@ -127,7 +159,7 @@ impl<'a> PlayerSetup<'a> {
     pub fn play_and_save(
         self,
         reactor: Reactor,
-        channel: impl Channel + 'static,
+        mut channel: impl Channel + 'static,
         saving: Saving,
         sheet: Sheet,
         saved: Option<SavedGame>,
@@ -165,6 +197,7 @@ impl<'a> PlayerSetup<'a> {
             frontend.show(Report::Board);
         }
 
+        channel.tap().drops = self.drops;
         let console = Console::start(&reactor)?;
         let jobs = JobWatch::start(&reactor, terminal_use.is_some())?;
         let terminal = terminal_use.map(Terminal::take).transpose()?;
@@ -184,6 +217,7 @@ impl<'a> PlayerSetup<'a> {
             files: Files::new(saving, self.pgn),
             terminal,
             jobs,
+            tracer: self.tracer,
         }
         .run())
     }

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::options::FaultFlags;
+use super::options::{FaultFlags, TraceFlags};
 use super::values::{self, Endpoint};
 use super::{DEFAULT_PORT, refuse_if};
 use crate::app::failure::Failure;
 use crate::app::faults::proxy::{Direction, ProxyConfig};
 use crate::app::os::{Udp, address};
 use crate::app::run;
+use crate::app::run::relay::Watch;
+use crate::app::ui::trace::Viewpoint;
 
 #[derive(Debug, Args)]
 pub struct RelayArgs {
@@ -45,6 +47,9 @@ pub struct RelayArgs {
 
     #[command(flatten)]
     pub faults: FaultFlags,
+
+    #[command(flatten)]
+    pub tracing: TraceFlags,
 }
 
 pub fn run(args: &RelayArgs) -> Result<(), Failure> {
@@ -58,5 +63,6 @@ pub fn run(args: &RelayArgs) -> Result<(), Failure> {
     let (seed, seed_note) = args.faults.seed();
     let (faults, &RelayArgs { only, idle, max_callers, .. }) = (args.faults.faults(), args);
     let config = ProxyConfig { faults, seed, only, idle, max_callers };
-    run::relay::run(front, target, &config, args.json, seed_note)
+    let watch = Watch::new(args.tracing.tracer(Viewpoint::Relay)?, args.tracing.drops(), only);
+    run::relay::run(front, target, &config, watch, args.json, seed_note)
 }

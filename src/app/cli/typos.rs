@@ -43,6 +43,13 @@ fn mend_with(
     {
         return Err(Failure::usage(format!("a level needs an equals sign: write --bot={level}")));
     }
+    let is_a_file = |word: &str| {
+        !word.starts_with('-') && [".svg", ".txt", ".log"].iter().any(|it| word.ends_with(it))
+    };
+    if let Some([_, file]) = words.windows(2).find(|it| it[0] == "--trace" && is_a_file(&it[1])) {
+        let file = escape(&shell_words::quote(file));
+        return Err(Failure::usage(format!("a file needs an equals sign: write --trace={file}")));
+    }
     let cli = Cli::command();
     if let Some(command) = words.get(1).and_then(|word| word.strip_prefix("--"))
         && ["resume", "solo"].contains(&command)

@@ -49,6 +49,13 @@ pub enum Fate {
 }
 
 impl Fate {
+    pub const UNTOUCHED: Self = Self::Passed {
+        delay: Duration::ZERO,
+        duplicated: false,
+        reordered: false,
+        corrupted: false,
+    };
+
     pub fn is_lost(self) -> bool {
         !matches!(self, Self::Passed { .. })
     }
@@ -86,6 +93,7 @@ pub struct Path<Label> {
     queue: BTreeMap<(Time, u64), (Label, Vec<u8>)>,
     queued_bytes: usize,
     serial: u64,
+    loses_next: bool,
 }
 
 impl<Label: Clone> Path<Label> {
@@ -99,13 +107,22 @@ impl<Label: Clone> Path<Label> {
             queue: BTreeMap::new(),
             queued_bytes: 0,
             serial: 0,
+            loses_next: false,
         }
+    }
+
+    /// The next datagram is lost, whatever its luck. That of the others stays as it was.
+    pub fn lose_next(&mut self) {
+        self.loses_next = true;
     }
 
     pub fn send(&mut self, now: Time, label: Label, mut bytes: Vec<u8>) -> Fate {
         // Always the same number of draws, so that one fault's rate never shifts another's luck.
         let [lose, duplicate, reorder, corrupt, jitter, hold, place] =
             [(); 7].map(|()| self.draws.fraction());
+        if std::mem::take(&mut self.loses_next) {
+            return Fate::Lost;
+        }
         let faults = self.faults;
         if faults.outage.is_some_and(|outage| self.spells.is_down(now, outage)) {
             return Fate::LostInOutage;

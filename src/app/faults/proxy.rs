@@ -79,7 +79,17 @@ impl Proxy {
         }
     }
 
-    pub fn handle_datagram(&mut self, now: Time, way: Direction, caller: SocketAddr, bytes: &[u8]) {
+    pub fn lose_next(&mut self, way: Direction) {
+        self.paths[way as usize].lose_next();
+    }
+
+    pub fn handle_datagram(
+        &mut self,
+        now: Time,
+        way: Direction,
+        caller: SocketAddr,
+        bytes: &[u8],
+    ) -> Fate {
         self.expiries.set(caller, Some(now + self.lifetime));
         self.callers.set(caller.ip(), caller, Some(now.as_secs()));
         let fate = self.paths[way as usize].send(now, caller, bytes.into());
@@ -93,6 +103,7 @@ impl Proxy {
         } else {
             tally.lost += 1;
         }
+        fate
     }
 
     pub fn poll_arrival(&mut self, now: Time, way: Direction) -> Option<(SocketAddr, Vec<u8>)> {

@@ -28,6 +28,16 @@ pub fn read_past(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Do two paths lead to one file? It need not exist yet.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let resolve = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        let in_its_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(in_its_folder)
+    };
+    resolve(one).is_some_and(|one| Some(one) == resolve(other))
+}
+
 /// What an editor adds around the phrase is not part of it.
 pub fn read_phrase(path: &Path) -> Result<Vec<u8>, Failure> {
     let name = escape(&path.to_string_lossy());

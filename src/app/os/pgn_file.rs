@@ -169,7 +169,7 @@ fn continuation(path: &Path, length: u64, game: &str) -> Vec<u8> {
 }
 
 /// Makes a write beyond `ulimit -f` fail like one to a full disk, and not end the process.
-pub(super) fn survive_file_size_limit() {
+pub fn survive_file_size_limit() {
     #[cfg(unix)]
     {
         let unused = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));

@@ -6,3 +6,4 @@ pub mod player;
 pub mod relay;
 pub mod serve;
 pub mod tap;
+pub mod tracer;

@@ -13,6 +13,7 @@ pub mod parse;
 pub mod pgn;
 pub mod screen;
 mod times;
+pub mod trace;
 mod wrap;
 
 use std::net::SocketAddr;
@@ -65,20 +66,11 @@ pub enum Report {
     Log(String),
     /// A game that could not be written to its file. This text is all that is left of it.
     Unsaved(String),
-    Datagram(Traced),
+    Traced(trace::Entry),
     /// No more games will be played.
     Finished,
     /// The last report.
     Exiting,
-}
-
-/// One datagram, for the full screen's trace.
-#[derive(Debug, Clone)]
-pub struct Traced {
-    pub at: Time,
-    pub outgoing: bool,
-    pub lost: bool,
-    pub text: String,
 }
 
 /// What a key or a click comes to.

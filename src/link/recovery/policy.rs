@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::path::Path;
 use super::rtt::RoundTrip;
 use crate::Time;
+use crate::link::observe::Repeat;
 use crate::link::wire::{SMALL_DATAGRAM, Traffic};
 
 /// Only the first two methods are needed for a working link. The rest let a policy be quicker, or
@@ -18,7 +19,7 @@ pub(in crate::link) trait Policy: Debug + Sync + RefUnwindSafe {
     /// When to repeat the packet that is leaving `now`, unless it is answered first.
     fn next_repeat(&self, now: Time, timer: &RetransmissionTimer, rtt: &RoundTrip) -> Time;
 
-    /// Does a new message wait until the ones before it are acknowledged?
+    /// Does each message wait until the one before it is acknowledged?
     fn is_stop_and_wait(&self) -> bool {
         true
     }
@@ -41,6 +42,11 @@ pub(in crate::link) trait Policy: Debug + Sync + RefUnwindSafe {
         Duration::ZERO
     }
 
+    /// How long to wait for the peer's close before ours is repeated.
+    fn close_timeout(&self, rtt: &RoundTrip) -> Duration {
+        rtt.probe_timeout()
+    }
+
     /// How often to send the connection's last packet, which nothing answers.
     fn copies_of_last_close(&self, _: &Path) -> usize {
         1
@@ -54,6 +60,11 @@ pub(in crate::link) struct Textbook;
 impl Textbook {
     /// Longer than most round trips, so that a repeat nearly always means a loss.
     const TIMEOUT: Duration = Duration::from_millis(300);
+
+    /// If both sides began to call at once, the first estimate is only half of the round trip.
+    fn timeout(rtt: &RoundTrip) -> Duration {
+        Self::TIMEOUT.max(rtt.estimate() * 3)
+    }
 }
 
 impl Policy for Textbook {
@@ -62,7 +73,11 @@ impl Policy for Textbook {
     }
 
     fn next_repeat(&self, now: Time, _: &RetransmissionTimer, rtt: &RoundTrip) -> Time {
-        now + Self::TIMEOUT.max(rtt.estimate() * 2)
+        now + Self::timeout(rtt)
+    }
+
+    fn close_timeout(&self, rtt: &RoundTrip) -> Duration {
+        Self::timeout(rtt)
     }
 }
 
@@ -140,6 +155,12 @@ impl RetransmissionTimer {
     /// How many timeouts will have passed when the next packet leaves. It is 0 for an early copy.
     pub fn timeouts(&self) -> usize {
         self.sent.saturating_sub(self.schedule.quick_copies + self.schedule.spaced_copies)
+    }
+
+    /// Why the next packet is a repeat, if it is one.
+    pub fn repeat(&self) -> Option<Repeat> {
+        let repeat = if self.timeouts() > 0 { Repeat::Timeout } else { Repeat::EarlyCopy };
+        (self.sent > 0).then_some(repeat)
     }
 
     /// The size for the next packet. After every second timeout it is small, in case the path

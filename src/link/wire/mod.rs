@@ -8,7 +8,7 @@ mod sync;
 
 use std::net::{IpAddr, SocketAddr};
 
-pub use describe::describe;
+pub use describe::{Description, describe};
 pub use packet::{Body, Content, Header, Packet, PacketKind, Traffic};
 use reader::{Reader, Truncated};
 pub use sync::{Answer, PakeMessage, Proof, Reason, Refusal, Sync};

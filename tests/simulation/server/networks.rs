@@ -85,7 +85,9 @@ fn it_gives_way_in_a_full_relay() {
     let config = ProxyConfig { faults, seed: 0, only: None, idle: ms(1000), max_callers: 4 };
     let mut relay = Proxy::new(&config);
     let caller = |network, host| SocketAddr::from(([0x2001, 0xdb8, 0, network, 0, 0, 0, host], 1));
-    (0..4).for_each(|host| relay.handle_datagram(ms(0), Direction::ToTarget, caller(1, host), b""));
+    for host in 0..4 {
+        relay.handle_datagram(ms(0), Direction::ToTarget, caller(1, host), b"");
+    }
     assert_eq!(relay.make_room_for(caller(1, 9)), None);
     assert_eq!(relay.make_room_for(caller(2, 0)), Some(caller(1, 0)));
 }

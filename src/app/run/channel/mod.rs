@@ -27,6 +27,9 @@ pub trait Channel {
     fn receive(&mut self, now: Time, is_backed_up: bool) -> bool;
     fn transmit(&mut self, now: Time) -> Result<(), Failure>;
 
+    /// Marks a change of the link's state that came with no datagram.
+    fn follow_link(&mut self, _now: Time) {}
+
     /// For a channel that speaks the peer protocol.
     fn peer(&self) -> Option<&Peer> {
         None

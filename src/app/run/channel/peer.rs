@@ -68,6 +68,10 @@ impl LayeredPeer<MeetLayer> {
 }
 
 impl<L: Layer> LayeredPeer<L> {
+    pub fn new(peer: Peer, layer: L) -> Self {
+        Self { peer, layer, meeting_events: None }
+    }
+
     pub fn handle_datagram(&mut self, now: Time, from: SocketAddr, bytes: &[u8]) {
         self.layer.handle_datagram(now, from, bytes, &mut self.peer);
         self.update_layer(now);
@@ -149,7 +153,7 @@ impl PeerChannel {
         tap: TapConfig,
         direction: u8,
     ) -> Result<Self, Failure> {
-        let game = LayeredPeer { peer, layer: Direct, meeting_events: None };
+        let game = LayeredPeer::new(peer, Direct);
         Self::with_tap(reactor, socket, game, Tap::new(tap, direction, meet::wire::describe))
     }
 
@@ -206,6 +210,10 @@ impl Channel for PeerChannel {
         Some(&self.game.peer)
     }
 
+    fn follow_link(&mut self, now: Time) {
+        self.game.layer.tap.follow(now, self.game.peer.link());
+    }
+
     fn receive(&mut self, now: Time, _is_backed_up: bool) -> bool {
         let has_more = (0..BATCH).all(|_| {
             let Some((from, bytes)) = self.socket.receive(&mut self.buffer) else { return false };
@@ -242,6 +250,15 @@ pub struct SoloChannel {
     pub opponent: BotWorker,
 }
 
+impl SoloChannel {
+    /// One diagram shows both sides. The computer's other reports are for nobody.
+    fn take_their_entries(&mut self) {
+        let reports = self.theirs.tap().reports.drain(..);
+        let entries = reports.filter(|report| matches!(report, Report::Traced(_)));
+        self.ours.tap().reports.extend(entries);
+    }
+}
+
 impl Channel for SoloChannel {
     fn protocol(&mut self) -> &mut dyn Protocol {
         self.ours.protocol()
@@ -255,8 +272,16 @@ impl Channel for SoloChannel {
         self.ours.peer()
     }
 
+    fn follow_link(&mut self, now: Time) {
+        self.ours.follow_link(now);
+        self.theirs.follow_link(now);
+        self.take_their_entries();
+    }
+
     fn receive(&mut self, now: Time, is_backed_up: bool) -> bool {
-        self.theirs.receive(now, is_backed_up) | self.ours.receive(now, is_backed_up)
+        let they_have_more = self.theirs.receive(now, is_backed_up);
+        self.take_their_entries();
+        self.ours.receive(now, is_backed_up) || they_have_more
     }
 
     fn transmit(&mut self, now: Time) -> Result<(), Failure> {
@@ -270,8 +295,12 @@ impl Channel for SoloChannel {
             peer.command(now, Command::Move(text));
         }
         while peer.poll_event().is_some() {}
-        self.theirs.tap().reports.clear();
-        self.theirs.transmit(now).and_then(|()| self.ours.transmit(now))
+        self.follow_link(now);
+        self.ours.transmit(now)?;
+        self.theirs.transmit(now)?;
+        self.theirs.game.peer.handle_timeout(now);
+        self.take_their_entries();
+        Ok(())
     }
 
     fn poll_timeout(&mut self) -> Option<Time> {

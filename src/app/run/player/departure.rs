@@ -83,6 +83,7 @@ impl PlayerLoop {
             self.console.flush(&mut self.reactor, true);
             drop(terminal);
         }
+        let has_whole_trace = self.finish_trace();
         self.frontend.show(Report::Exiting);
         departure.failure.iter().for_each(|why| self.frontend.output.warn(format!("t3: {why}")));
         self.flush(departure);
@@ -102,9 +103,22 @@ impl PlayerLoop {
             Exit::Result if self.journal.has_lost_pgn && !self.files.keeps_finished_games => {
                 Exit::LocalFailure
             }
+            Exit::Result if !has_whole_trace => Exit::LocalFailure,
             Exit::Result if lost_output.is_some() => Exit::Quit,
             _ => status,
         }
+    }
+
+    /// Writes the rest of the diagram. Returns false if its file is incomplete.
+    fn finish_trace(&mut self) -> bool {
+        self.take_reports();
+        let Some(tracer) = self.tracer.take() else { return true };
+        let (lines, outcome) = tracer.finish();
+        lines.into_iter().for_each(|line| self.frontend.show(Report::Log(line)));
+        if let Err(why) = &outcome {
+            self.frontend.output.warn(format!("t3: {why}"));
+        }
+        outcome.is_ok()
     }
 
     /// The user asked for the file, so a game that is not in it is a failure.
@@ -207,6 +221,7 @@ impl PlayerLoop {
         }
         self.console.flush(&mut self.reactor, true);
         self.terminal = None;
+        self.finish_trace();
         self.journal.on_shown();
         self.close_files(Exit::LocalFailure);
         self.console.write(&mut self.frontend.output);

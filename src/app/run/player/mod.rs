@@ -11,11 +11,12 @@ use files::Files;
 use journal::Journal;
 
 use super::channel::Channel;
+use super::tracer::Tracer;
 use crate::app::failure::Failure;
 use crate::app::os::input::InputEvent;
 use crate::app::os::terminal::{FatalSignal, JobWatch, Terminal};
 use crate::app::os::{BotWorker, Console, Input, Reactor, logger};
-use crate::app::session::{Command, Exit, Special};
+use crate::app::session::{Command, Exit, GameEvent, Special, Verdict};
 use crate::app::ui::{Frontend, Report, Stage};
 use crate::{Time, earliest};
 
@@ -33,6 +34,7 @@ pub struct PlayerLoop {
     pub files: Files,
     pub terminal: Option<Terminal>,
     pub jobs: JobWatch,
+    pub tracer: Option<Tracer>,
 }
 
 impl PlayerLoop {
@@ -83,7 +85,9 @@ impl PlayerLoop {
             // What was played may have made room for input that is already waiting.
             let has_new_room = !had_room && self.wants_input();
             let at_once = (has_more_datagrams || has_more_input || has_new_room).then_some(now);
-            let deadlines = [at_once, self.channel.poll_timeout(), next_delayed, redraw_at];
+            let next_row = self.tracer.as_ref().and_then(Tracer::poll_timeout);
+            let deadlines =
+                [at_once, self.channel.poll_timeout(), next_delayed, redraw_at, next_row];
             self.reactor.wait(earliest(deadlines))?;
         }
     }
@@ -117,7 +121,12 @@ impl PlayerLoop {
         let events = Vec::from_iter(std::iter::from_fn(|| self.channel.protocol().poll_event()));
         self.journal.record(now, &events, self.channel.peer(), &mut self.files);
         self.journal.reports.drain(..).for_each(|report| self.frontend.show(report));
-        events.into_iter().for_each(|event| self.frontend.handle_event(now, event));
+        for event in events {
+            if let Some(text) = mark_for(&event) {
+                self.channel.tap().mark(now, &text);
+            }
+            self.frontend.handle_event(now, event);
+        }
     }
 
     fn save_again(&mut self) -> bool {
@@ -168,12 +177,23 @@ impl PlayerLoop {
         }
     }
 
+    fn take_reports(&mut self) {
+        for report in self.channel.tap().reports.drain(..).chain(self.journal.reports.drain(..)) {
+            if let (Some(tracer), Report::Traced(entry)) = (&mut self.tracer, &report) {
+                tracer.push(entry.clone());
+            }
+            self.frontend.show(report);
+        }
+    }
+
     fn show(&mut self, now: Time) -> Option<Time> {
         self.frontend.model.stats = self.channel.protocol().stats();
-        let tap = self.channel.tap();
-        self.frontend.model.injected_losses = tap.losses;
-        let reports = tap.reports.drain(..).chain(self.journal.reports.drain(..));
-        reports.for_each(|report| self.frontend.show(report));
+        self.channel.follow_link(now);
+        self.frontend.model.injected_losses = self.channel.tap().losses;
+        self.take_reports();
+        for line in self.tracer.as_mut().map_or(Vec::new(), |tracer| tracer.advance(now)) {
+            self.frontend.show(Report::Log(line));
+        }
         logger::take_lines().into_iter().for_each(|line| self.frontend.show(Report::Log(line)));
         if let Some(terminal) = &mut self.terminal
             && self.frontend.model.stage != Stage::Connecting
@@ -188,4 +208,24 @@ impl PlayerLoop {
         self.console.write(&mut self.frontend.output);
         redraw_at
     }
+}
+
+/// What the diagram says of an event, if anything.
+fn mark_for(event: &GameEvent) -> Option<String> {
+    Some(match event {
+        GameEvent::Started(start) => {
+            let mark = start.game.kind().mark(start.side);
+            // PROTOCOL.md writes X and O, but white and black.
+            format!("plays {}", if mark.len() == 1 { mark.to_uppercase() } else { mark.into() })
+        }
+        GameEvent::Silent(_) => "has no answer".into(),
+        GameEvent::Restored => "has an answer again".into(),
+        GameEvent::Ended(end) => match end.verdict {
+            Verdict::Win => "wins".into(),
+            Verdict::Loss => "loses".into(),
+            Verdict::Draw => "draws".into(),
+            Verdict::Abandoned => format!("no result ({})", end.reason),
+        },
+        _ => return None,
+    })
 }

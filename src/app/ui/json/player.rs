@@ -166,7 +166,7 @@ impl View for JsonView {
             | Report::Log(text)
             | Report::Unsaved(text)
             | Report::Caution(text) => output.warn(text),
-            Report::Datagram(_) | Report::Finished => {}
+            Report::Traced(_) | Report::Finished => {}
         }
     }
 }

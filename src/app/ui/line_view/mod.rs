@@ -178,7 +178,7 @@ impl View for LineView {
             Report::EarlierResult(end) => lines.line(messages::earlier_result(&end)),
             Report::Stats => lines.line(messages::stats(model)),
             Report::Log(text) | Report::Unsaved(text) | Report::Caution(text) => lines.warn(text),
-            Report::Listening(_) | Report::Datagram(_) | Report::Finished | Report::Exiting => {}
+            Report::Listening(_) | Report::Traced(_) | Report::Finished | Report::Exiting => {}
         }
         if (is_last || !lines.0.is_empty()) && self.style.live {
             self.prompt.erase(output);

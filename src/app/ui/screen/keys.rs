@@ -9,7 +9,8 @@ use crate::app::ui::ViewModel;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Panel {
-    Chat,
+    /// The diagram if it is shown, and otherwise the chat.
+    Lowest,
     At(Position),
 }
 
@@ -54,7 +55,7 @@ impl ScreenView {
         if let KeyCode::PageUp | KeyCode::PageDown = key.code {
             self.scroll(
                 model,
-                Panel::Chat,
+                Panel::Lowest,
                 if key.code == KeyCode::PageUp { PAGE_ROWS } else { -PAGE_ROWS },
             );
             return None;
@@ -89,9 +90,12 @@ impl ScreenView {
     fn scroll(&mut self, model: &ViewModel, panel: Panel, rows: isize) {
         let model = self.finished_game.as_ref().unwrap_or(model);
         let Some(area) = self.sidebar_area(model) else { return };
-        let [moves, chat] = sidebar::scrolling(self, model, area);
+        let [moves, chat, trace] = sidebar::scrolling(self, model, area);
         let is_over = |area: Rect| matches!(panel, Panel::At(at) if area.contains(at));
-        if panel == Panel::Chat || is_over(chat.area) {
+        if (panel == Panel::Lowest && self.shows_trace) || is_over(trace.area) {
+            self.review.trace_scroll =
+                trace.hidden.saturating_add_signed(rows).min(trace.most_hidden);
+        } else if panel == Panel::Lowest || is_over(chat.area) {
             self.review.chat_scroll = chat.hidden.saturating_add_signed(rows).min(chat.most_hidden);
         } else if is_over(moves.area) {
             self.review.moves_scroll =

@@ -20,9 +20,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Color;
 use review::Review;
 
-use super::{
-    Appearance, KeyAction, Output, Report, Stage, Traced, View, ViewModel, messages, times, wrap,
-};
+use super::trace::{Diagram, Viewpoint};
+use super::{Appearance, KeyAction, Output, Report, Stage, View, ViewModel, messages, times, wrap};
 use crate::Time;
 use crate::app::session::{GameEvent, OfferState};
 use crate::util::text::escape;
@@ -30,7 +29,6 @@ use crate::util::text::escape;
 const CLEAR: &str = "\x1b[2J";
 const MAX_CHAT: usize = 500;
 const MAX_UNSEEN_NOTES: usize = 4;
-const MAX_TRACED: usize = 200;
 const MAX_UNSAVED: usize = 1000;
 /// No board needs more, and a bogus size must not cost memory.
 const LARGEST: (u16, u16) = (400, 200);
@@ -41,6 +39,7 @@ pub struct ScreenConfig {
     /// Stderr is not this terminal, so logs may go there.
     pub keeps_logs: bool,
     pub shows_trace: bool,
+    pub viewpoint: Viewpoint,
     /// The computer plays this side, so no game waits to be looked at.
     pub is_watched: bool,
 }
@@ -69,7 +68,8 @@ pub struct ScreenView {
     /// The notes that have come since the last redraw. Nothing may replace them yet.
     unseen_notes: VecDeque<String>,
     chat: VecDeque<String>,
-    trace: VecDeque<Traced>,
+    diagram: Diagram,
+    viewpoint: Viewpoint,
     /// To be printed once the screen has been left.
     unsaved: VecDeque<String>,
     /// A game of a series that stays in view until a key is pressed, though the next has begun.
@@ -81,9 +81,9 @@ pub struct ScreenView {
 
 impl ScreenView {
     pub fn new(config: ScreenConfig) -> Self {
-        let ScreenConfig { appearance, keeps_logs, shows_trace, is_watched } = config;
+        let ScreenConfig { appearance, keeps_logs, shows_trace, viewpoint, is_watched } = config;
         let mut screen =
-            Self { appearance, keeps_logs, shows_trace, is_watched, ..Self::default() };
+            Self { appearance, keeps_logs, shows_trace, viewpoint, is_watched, ..Self::default() };
         screen.resize(appearance.size.0, appearance.size.1);
         screen
     }
@@ -212,7 +212,15 @@ impl View for ScreenView {
             Report::EarlierResult(end) => self.on_note(model, &messages::earlier_result(&end)),
             Report::Stats => self.message = messages::stats(model),
             Report::Log(text) if self.keeps_logs => output.warn(text),
-            Report::Datagram(traced) => push_bounded(&mut self.trace, traced, MAX_TRACED),
+            Report::Traced(entry) => {
+                let rows_before = self.diagram.rows().len();
+                self.diagram.push(entry);
+                if self.review.trace_scroll > 0 {
+                    // The rows that are being read stay where they are.
+                    self.review.trace_scroll += self.diagram.rows().len() - rows_before;
+                }
+                self.diagram.forget_oldest_rows();
+            }
             Report::Unsaved(text) => {
                 self.on_note(model, "The game could not be saved. It is printed when you leave.");
                 push_bounded(&mut self.unsaved, text, MAX_UNSAVED);

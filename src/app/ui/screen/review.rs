@@ -1,4 +1,4 @@
-//! Looking back: at an earlier position, and at earlier lines of the moves and the chat.
+//! Looking back: at an earlier position, and at earlier lines of the side panel.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -11,6 +11,7 @@ pub(super) struct Review {
     /// How many rows are hidden below each panel. Without one, the moves follow the board.
     pub moves_scroll: Option<usize>,
     pub chat_scroll: usize,
+    pub trace_scroll: usize,
 }
 
 impl Review {

@@ -1,8 +1,8 @@
-//! The side panel: the players and their clocks, the moves, the chat and the link's trace.
+//! The side panel: the players and their clocks, the moves, the chat and the link's diagram.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout as Split, Rect};
-use ratatui::style::{Color, Stylize};
+use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Widget};
 
@@ -10,8 +10,10 @@ use super::ScreenView;
 use crate::Time;
 use crate::app::session::PathKind;
 use crate::app::ui::appearance::{mark_colour, piece_colour, squares};
+use crate::app::ui::trace::Row;
+use crate::app::ui::trace::text::Layout;
 use crate::app::ui::wrap::fold;
-use crate::app::ui::{Appearance, Stage, Traced, ViewModel, messages, times};
+use crate::app::ui::{Appearance, Stage, ViewModel, messages, times};
 use crate::game::Side;
 
 /// A panel that may have more rows than it can show.
@@ -44,8 +46,8 @@ fn block(title: &str) -> Block<'static> {
     Block::new().borders(Borders::TOP).title(format!("{title} ").bold())
 }
 
-/// For the players, the moves, the chat and the link.
-fn areas(screen: &ScreenView, model: &ViewModel, area: Rect) -> [Rect; 4] {
+/// For the players, the moves, the chat, the diagram and the link's counters.
+fn areas(screen: &ScreenView, model: &ViewModel, area: Rect) -> [Rect; 5] {
     let share = |is_shown: bool, weight| {
         if is_shown { Constraint::Fill(weight) } else { Constraint::Length(0) }
     };
@@ -55,14 +57,15 @@ fn areas(screen: &ScreenView, model: &ViewModel, area: Rect) -> [Rect; 4] {
         ),
         Constraint::Fill(3),
         share(model.vocabulary.has_chat, if screen.shows_trace { 3 } else { 2 }),
-        share(screen.shows_trace, 8),
+        share(screen.shows_trace, 12),
+        Constraint::Length(if screen.shows_trace { 2 } else { 0 }),
     ])
     .areas(area)
 }
 
-/// The moves and the chat.
-pub(super) fn scrolling(screen: &ScreenView, model: &ViewModel, area: Rect) -> [Scrolling; 2] {
-    let [_, moves_area, chat_area, _] = areas(screen, model, area);
+/// The moves, the chat and the diagram.
+pub(super) fn scrolling(screen: &ScreenView, model: &ViewModel, area: Rect) -> [Scrolling; 3] {
+    let [_, moves_area, chat_area, trace_area, _] = areas(screen, model, area);
     let (review, width) = (&screen.review, area.width.into());
     let (lines, in_a_row) = moves(model, review.position, width);
     // The move on the board stays in view, with the next one below it if there is room.
@@ -73,6 +76,7 @@ pub(super) fn scrolling(screen: &ScreenView, model: &ViewModel, area: Rect) -> [
     [
         Scrolling::new(moves_area, lines, review.moves_scroll.unwrap_or(following)),
         Scrolling::new(chat_area, chat(screen, width), review.chat_scroll),
+        Scrolling::new(trace_area, diagram(screen, width), review.trace_scroll),
     ]
 }
 
@@ -83,10 +87,10 @@ pub(super) fn draw(
     area: Rect,
     buffer: &mut Buffer,
 ) {
-    let [players_area, _, _, link_area] = areas(screen, model, area);
+    let [players_area, .., counters_area] = areas(screen, model, area);
     let players = players(screen.appearance, now, model, area.width.into());
     Paragraph::new(players).block(block(&heading(model))).render(players_area, buffer);
-    let [moves, chat] = scrolling(screen, model, area);
+    let [moves, chat, trace] = scrolling(screen, model, area);
     moves.draw("Moves", buffer);
     chat.draw("Chat", buffer);
     let title = match model.path {
@@ -94,8 +98,8 @@ pub(super) fn draw(
         Some(PathKind::Direct) => "Link: direct",
         Some(PathKind::Relayed) => "Link: relayed",
     };
-    let lines = link(screen, model, link_area.height.saturating_sub(1).into());
-    Paragraph::new(lines).block(block(title)).render(link_area, buffer);
+    trace.draw(title, buffer);
+    Paragraph::new(counters(model)).render(counters_area, buffer);
 }
 
 fn heading(model: &ViewModel) -> String {
@@ -192,27 +196,32 @@ fn chat(screen: &ScreenView, width: usize) -> Vec<Line<'static>> {
     screen.chat.iter().flat_map(|message| fold(message, width)).map(Line::from).collect()
 }
 
-fn link(screen: &ScreenView, model: &ViewModel, rows: usize) -> Vec<Line<'static>> {
+fn counters(model: &ViewModel) -> Vec<Line<'static>> {
     let stats = &model.stats;
     let mut loss = format!("{:.0}% in", stats.loss * 100.0);
     if model.injected_losses > 0 {
         loss += &format!(", {}% out", model.injected_losses * 100 / stats.sent.max(1));
     }
-    let mut lines = vec![
-        format!("rtt {}  loss {loss}", messages::round_trip(model)),
-        format!("sent {}  resent {}  received {}", stats.sent, stats.resent, stats.received),
-    ];
-    lines.truncate(rows);
-    let hidden = screen.trace.len().saturating_sub(rows - lines.len());
-    lines.into_iter().map(Line::from).chain(screen.trace.iter().skip(hidden).map(traced)).collect()
+    vec![
+        format!("rtt {}  loss {loss}", messages::round_trip(model)).into(),
+        format!("sent {}  resent {}  received {}", stats.sent, stats.resent, stats.received).into(),
+    ]
 }
 
-fn traced(datagram: &Traced) -> Line<'static> {
-    let time = format!("{:6.2} ", datagram.at.as_secs_f64() % 1000.0).dim();
-    let rest = match (datagram.outgoing, datagram.lost) {
-        (true, true) => format!("→ LOST {}", datagram.text).red(),
-        (true, false) => format!("→ {}", datagram.text).into(),
-        (false, _) => format!("← {}", datagram.text).green(),
-    };
-    Line::from(vec![time, rest])
+fn diagram(screen: &ScreenView, width: usize) -> Vec<Line<'static>> {
+    if !screen.shows_trace {
+        return Vec::new();
+    }
+    let layout = Layout::new(screen.viewpoint, width);
+    let mut lines = vec![Line::from(layout.heading()).dim()];
+    for row in screen.diagram.rows() {
+        let style = match row {
+            Row::Run(run) if run.first.fate.is_lost() => Style::new().red(),
+            Row::Run(_) => Style::new(),
+            Row::Background(_) => Style::new().dim(),
+            Row::Marks { .. } => Style::new().green(),
+        };
+        lines.extend(layout.lines(row).into_iter().map(|line| Line::styled(line, style)));
+    }
+    lines
 }
