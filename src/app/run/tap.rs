@@ -199,7 +199,7 @@ impl Layer for Tapped {
         if is_watching {
             self.tap.follow(now, link);
             link.observe();
-        } else if !self.tap.path.faults.any() && self.tap.poll_timeout().is_none() {
+        } else if !self.tap.path.faults.any() {
             return self.above.write_datagram(now, link, buffer);
         }
         loop {
