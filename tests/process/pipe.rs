@@ -496,3 +496,10 @@ fn the_library_meets_by_a_code() {
         assert_eq!(socket.recv().unwrap(), None);
     });
 }
+
+#[test]
+fn the_log_is_shown_while_the_pipe_waits() {
+    let [listener, caller] = by_address("-v");
+    let (mut listener, _caller) = (T3::start(&listener), T3::start(&caller));
+    listener.stderr.wait_for("this side is");
+}

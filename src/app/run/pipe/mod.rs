@@ -30,13 +30,16 @@ use stdio::Signals;
 pub use stdio::Stdio;
 pub use way::{Terms, Way};
 
-use crate::Time;
 use crate::app::failure::Failure;
+use crate::app::os::logger;
 use crate::app::os::reactor::{Reactor, spawn};
 use crate::app::session::Exit;
+use crate::{Time, earliest};
 
 /// Notes that find no room are left out.
 const MAX_REPORTS: usize = 256;
+/// The log's lines wake nobody, so with `-v` the main thread looks for them this often.
+const LOG_INTERVAL: Duration = Duration::from_millis(100);
 /// After a failure or a signal, the other side is told for this long.
 const GOODBYE_PATIENCE: Duration = Duration::from_millis(500);
 
@@ -178,7 +181,9 @@ impl MainThread {
     }
 
     fn wait(&mut self, deadline: Option<Time>) -> io::Result<()> {
-        self.reactor.wait(deadline)?;
+        let is_logging = log::max_level() > log::LevelFilter::Warn;
+        let log_at = is_logging.then(|| self.reactor.now() + LOG_INTERVAL);
+        self.reactor.wait(earliest([deadline, log_at]))?;
         // `signals` has the same news sooner, so the reactor's only has to be cleared.
         self.reactor.poll_signal();
         Ok(())
@@ -187,20 +192,23 @@ impl MainThread {
     /// Returns the first outcome among the reports, if there is one.
     fn take_reports(&mut self) -> Option<Result<(), Failure>> {
         let mut first_outcome = None;
+        logger::take_lines().iter().for_each(|line| self.say(line));
         while let Ok(report) = self.reports.try_recv() {
             match report {
                 Report::Note(_) if self.is_quiet || stdio::is_terminal_taken() => {}
-                Report::Note(text) | Report::Error(text) => {
-                    if let Some(progress) = &self.progress {
-                        progress.clear();
-                    }
-                    writeln!(io::stderr(), "{text}").ok();
-                }
+                Report::Note(text) | Report::Error(text) => self.say(&text),
                 Report::CatchUp(answer) => drop(answer.send(())),
                 Report::Outcome(outcome) => first_outcome = first_outcome.or(Some(outcome)),
                 Report::Gone => self.is_link_gone = true,
             }
         }
         first_outcome
+    }
+
+    fn say(&self, text: &str) {
+        if let Some(progress) = &self.progress {
+            progress.clear();
+        }
+        writeln!(io::stderr(), "{text}").ok();
     }
 }
