@@ -61,7 +61,7 @@ impl Textbook {
     /// Longer than most round trips, so that a repeat nearly always means a loss.
     const TIMEOUT: Duration = Duration::from_millis(300);
 
-    /// If both sides began to call at once, the first estimate is only half of the round trip.
+    /// On a long path, the fixed timeout would repeat every packet.
     fn timeout(rtt: &RoundTrip) -> Duration {
         Self::TIMEOUT.max(rtt.estimate() * 3)
     }
