@@ -36,14 +36,15 @@ class SlowPath:
     def __str__(self) -> str:
         kind = "" if self.discipline == "drop-tail" else f", {self.discipline}"
         sizes = f"{self.delay * 2000:g} ms, {self.rate / 1e6:g} Mbit/s, {self.queue * 1000:g} ms"
-        return f"{sizes}, {self.loss:.0%}{kind}"
+        return f"{sizes}, {self.loss * 100:g}%{kind}"
 
 
 @functools.cache
 def forwarder() -> Path:
     program = Path(__file__).resolve().parents[2] / "target/slow_path"
     source = Path(__file__).with_suffix(".rs")
-    subprocess.run(["rustc", "--edition=2024", "-O", "-o", program, source], check=True)
+    if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        subprocess.run(["rustc", "--edition=2024", "-O", "-o", program, source], check=True)
     return program
 
 

@@ -17,6 +17,8 @@ const OLDEST_STATE: Duration = Duration::from_millis(300);
 const LEAST_SHARE: f64 = 0.3;
 /// On the usual path: a queue of one round trip, and some jitter to keep the flows out of step.
 const LEAST_USUAL_SHARE: f64 = 0.35;
+/// Behind a policer or CoDel, the kernel's BBR leaves CUBIC no more than this (`pipe_bulk.py share`).
+const LEAST_MANAGED_SHARE: f64 = 0.1;
 
 /// Whether a target was met, and the figures.
 pub type Verdict = (bool, String);
@@ -103,7 +105,7 @@ pub fn sharing(games: u64, only: &str) -> Vec<Verdict> {
         })
     });
     let long = clean().delay(50).jitter(1).rate(10_000);
-    let managed = [long.clone().policer(), long.codel()].map(|network| (network, LEAST_SHARE));
+    let managed = [long.clone().policer(), long.codel()].map(|network| (network, LEAST_MANAGED_SHARE));
     for (network, least) in drop_tail.chain(managed) {
         for (pair, lag) in [([T3, QUIC], 0), ([T3, QUIC], 3), ([QUIC, T3], 3), ([T3, T3], 3)] {
             let [first, second] = pair.map(|contestant| contestant.name);

@@ -6,9 +6,6 @@
 
 use std::time::Duration;
 
-/// A long queue that drains makes the delay fall too, but only once. So no round counts for more
-/// than this above the usual.
-const MOST_RISE: Duration = Duration::from_millis(40);
 /// A round with fewer samples would show too little, so it is joined to the next.
 const FEWEST_SAMPLES: u32 = 8;
 
@@ -31,7 +28,7 @@ impl Jitter {
             self.in_flight = in_flight;
         } else if in_flight * 8 >= self.in_flight * 7 {
             // With less of our own ahead of it, a packet would be faster even with no jitter.
-            self.fall = self.fall.max(self.longest - delay).min(self.usual_fall + MOST_RISE);
+            self.fall = self.fall.max(self.longest - delay);
         }
     }
 
@@ -50,5 +47,30 @@ impl Jitter {
 
     pub fn size(&self) -> Duration {
         self.usual_fall.max(self.fall / 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The jitter after twenty rounds, each with these delays in ms and these bytes in flight.
+    fn after(round: [(u64, usize); 8]) -> u128 {
+        let mut jitter = Jitter::default();
+        for _ in 0..20 {
+            jitter.on_round_begun();
+            for (delay, in_flight) in round {
+                jitter.on_sample(Duration::from_millis(delay), in_flight);
+            }
+        }
+        jitter.size().as_millis()
+    }
+
+    #[test]
+    fn only_a_fall_with_as_much_in_flight_is_jitter() {
+        assert_eq!(after([50, 70, 66, 52, 50, 61, 55, 50].map(|delay| (delay, 9000))), 19);
+        assert_eq!(after([50, 52, 55, 58, 61, 64, 67, 70].map(|delay| (delay, 9000))), 0);
+        let draining = [70, 66, 62, 58, 56, 54, 52, 50];
+        assert_eq!(after(draining.map(|delay| (delay, (delay as usize - 49) * 1000))), 0);
     }
 }

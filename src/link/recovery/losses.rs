@@ -1,44 +1,63 @@
-//! The loss of our own packets, and whether it is chance or congestion.
+//! The loss of our own packets, and whether chance or congestion is its cause.
 //!
-//! Random loss stays the same whatever we send, and needs no queue. So this learns the usual loss
-//! from rounds with no queue, or just after a cut. It blames congestion for what that does not
-//! explain. It compares runs of lost packets, since an outage takes one long run and overload takes
-//! many short ones.
+//! Random loss stays the same whatever we send, and needs no queue. So this learns the **usual**
+//! loss from rounds with no queue, and blames congestion for what that does not explain. It counts
+//! **runs** of lost packets, since an outage takes one long run and overload takes many short ones.
 
-use super::congestion::{Round, SHORT_QUEUE};
+use super::congestion::{BETA, Round};
 
-/// The rates are taken over about this many packets.
+/// A rate is taken over about this many packets, or over this many rounds if that is more.
 const MEMORY: f64 = 512.0;
-/// A round must be this many standard deviations worse than usual.
-const DEVIATIONS: f64 = 3.0;
+const MEMORY_ROUNDS: f64 = 4.0;
+/// A round is clearly worse than usual at this many standard deviations, and suspect at one.
+const CLEAR_DEVIATIONS: f64 = 3.0;
 /// Fewer events than this make no rate.
-const FEWEST: f64 = 4.0;
-/// With no queue, less loss than this is let pass. Even chance stands out now and then.
-const NOTABLE: f64 = 0.02;
-/// A window counts as full at this share.
-const FULL: f64 = 0.8;
-/// A cut has ended an overflow if the next round loses less than this.
-const CURED: f64 = 0.25;
-/// However much was lost, no more than this is reported, so that some window remains.
-const MOST_OVERFLOW: f64 = 0.8;
-/// More loss than this is never put down to chance.
-const WORST_USUAL: f64 = 0.6;
-/// Nor is this before the first cut, as even the first rounds may overflow a tiny queue.
-const WORST_AT_FIRST: f64 = 0.4;
+const FEWEST_EVENTS: f64 = 4.0;
+/// The congestion window counts as full at this share.
+const FULL_WINDOW: f64 = 0.8;
+/// Loss above this share is never put down to chance: before the first cut of the window, and later.
+/// The first is lower, as the usual loss may so far have been learnt from an overflowing queue.
+const FLOOD: [f64; 2] = [0.4, 0.6];
+/// The peer's report of the loss counts for as much as this many packets of our own count. It fades
+/// as that count grows.
+const REPORT_WEIGHT: f64 = 16.0;
+
+/// Why a round lost what it lost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum LossCause {
+    /// The usual loss explains it, or nothing was lost.
+    Chance,
+    /// The round met a queue, and this path seldom loses a packet without one.
+    FullQueue,
+    /// The round lost clearly more than usual. This finds a policer, which drops without queueing.
+    Overload,
+    /// Most of the round was lost. This finds a tiny queue that overflowed from the first round on.
+    Flood,
+    /// The loss seemed to be overload, but sending less did not help. So the path has become worse.
+    WorsePath,
+}
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Count {
     packets: f64,
     lost: f64,
     runs: f64,
-    /// Lost packets that another followed closely, and those of them where that was lost too.
+    /// The lost packets that another followed closely, and how many of those were lost too.
     followed: f64,
     pairs: f64,
 }
 
 impl Count {
     fn add(&mut self, new: Self) {
-        let kept = (MEMORY / (self.packets + new.packets)).min(1.0);
+        self.scale_and_add(1.0, new);
+    }
+
+    /// Adds `new`, and forgets enough of the past that about `memory` packets remain of it.
+    fn add_fading(&mut self, new: Self, memory: f64) {
+        self.scale_and_add((memory / (self.packets + new.packets)).min(1.0), new);
+    }
+
+    fn scale_and_add(&mut self, kept: f64, new: Self) {
         self.packets = self.packets * kept + new.packets;
         self.lost = self.lost * kept + new.lost;
         self.runs = self.runs * kept + new.runs;
@@ -46,135 +65,242 @@ impl Count {
         self.pairs = self.pairs * kept + new.pairs;
     }
 
-    fn share(&self, events: f64) -> f64 {
-        events / self.packets.max(1.0)
+    fn lost_share(&self) -> f64 {
+        self.lost / self.packets.max(1.0)
+    }
+}
+
+/// The congestion window that was cut, and the share that was lost with it.
+#[derive(Debug, Clone, Copy)]
+struct Cut {
+    window: f64,
+    lost: f64,
+}
+
+impl Cut {
+    /// Is about as much `lost` though the `window` is still clearly smaller?
+    fn has_failed(&self, window: f64, lost: f64) -> bool {
+        window < self.window * BETA.midpoint(1.0) && lost > self.lost * BETA
     }
 }
 
 #[derive(Debug, Clone, Default)]
 pub(in crate::link) struct Losses {
+    /// All our latest packets. This sets the number of repairs.
     recent: Count,
+    /// The rounds that met no queue and no congestion.
     usual: Count,
+    /// The round that is to be judged next.
     round: Count,
-    /// The packets acknowledged in this very round.
-    arrived: f64,
-    /// The last lost packet, and whether another followed it closely.
-    last: (u64, bool),
-    /// Packets up to this one left before the window last shrank, so they tell nothing new.
-    shrunk_at: u64,
-    /// The share that was lost in the last round, if congestion was blamed for it.
-    blamed: Option<f64>,
-    /// The bytes in flight in the round that delivered the most since then, and those delivered.
-    best: (f64, f64),
+    /// The number of the last lost packet, and whether another followed it closely.
+    last_lost: (u64, bool),
+    /// Packets up to this one left before the congestion window was last reduced.
+    recovery_until: u64,
+    /// The last round that was judged, if congestion caused its loss.
+    last_cut: Option<Cut>,
 }
 
 impl Losses {
     /// So many packets have arrived, of which the newest has this `number`.
     pub fn on_arrived(&mut self, number: u64, count: u64) {
-        let current = count.min(number.saturating_sub(self.shrunk_at)) as f64;
-        self.arrived += current;
-        self.recent.add(Count { packets: count as f64, ..Count::default() });
-        self.round.add(Count { packets: current, ..Count::default() });
+        self.recent.add_fading(Count { packets: count as f64, ..Count::default() }, MEMORY);
+        self.round.packets += count.min(number.saturating_sub(self.recovery_until)) as f64;
     }
 
     pub fn on_lost(&mut self, number: u64, is_followed: bool) {
-        let (last, was_followed) = std::mem::replace(&mut self.last, (number, is_followed));
-        let goes_on = last + 1 == number;
-        let [runs, followed, pairs] =
-            [!goes_on, is_followed, goes_on && was_followed].map(f64::from);
-        self.add(number, Count { packets: 1.0, lost: 1.0, runs, followed, pairs });
-    }
-
-    fn add(&mut self, number: u64, count: Count) {
-        self.recent.add(count);
-        if number > self.shrunk_at {
+        let (previous, was_followed) =
+            std::mem::replace(&mut self.last_lost, (number, is_followed));
+        let continues_run = previous + 1 == number;
+        let count = Count {
+            packets: 1.0,
+            lost: 1.0,
+            runs: f64::from(!continues_run),
+            followed: f64::from(is_followed),
+            pairs: f64::from(continues_run && was_followed),
+        };
+        self.recent.add_fading(count, MEMORY);
+        if number > self.recovery_until {
             self.round.add(count);
         }
     }
 
-    /// The share that is lost, leaning high. At first it rests on a `guess`.
-    pub fn rate(&self, guess: f64) -> f64 {
+    /// The share that is lost, plus half a standard deviation. At first it rests on what the peer
+    /// has `reported`.
+    pub fn rate(&self, reported: f64) -> f64 {
         let Count { packets, lost, .. } = self.recent;
-        let weight = (MEMORY / 2.0 - packets).max(0.0) / 16.0;
-        ((lost + lost.sqrt() / 2.0 + guess * weight) / (packets + weight)).min(1.0)
+        let weight = REPORT_WEIGHT * (1.0 - 2.0 * packets / MEMORY).max(0.0);
+        ((lost + lost.sqrt() / 2.0 + reported * weight) / (packets + weight)).min(1.0)
     }
 
     /// Is a packet mostly lost if the one just before it was?
     pub fn come_in_bursts(&self) -> bool {
-        let Count { lost, followed, pairs, .. } = self.recent;
-        followed >= FEWEST && pairs / followed > (1.0 + self.recent.share(lost)) / 2.0
+        let Count { followed, pairs, .. } = self.recent;
+        followed >= FEWEST_EVENTS && pairs / followed > self.recent.lost_share().midpoint(1.0)
     }
 
-    /// Has this round more loss than the usual, by so many standard deviations?
-    fn exceeds(&self, deviations: f64) -> bool {
-        let (usual, round) = (&self.usual, &self.round);
+    /// Does the path lose packets by chance?
+    pub(super) fn are_usual(&self) -> bool {
+        self.usual.runs >= FEWEST_EVENTS / 2.0
+    }
+
+    /// By how many standard deviations the round has more runs of loss than usual.
+    fn deviations(&self) -> f64 {
+        let usual_packets = self.usual.packets.max(1.0);
+        let round_packets = self.round.packets.max(1.0);
         // The square root of a count of random events has the same spread whatever their rate.
-        let spread = (1.0 / usual.packets.max(1.0) + 1.0 / round.packets.max(1.0)).sqrt() / 2.0;
-        round.share(round.runs).sqrt() > usual.share(usual.runs + 0.5).sqrt() + deviations * spread
+        let spread = (1.0 / usual_packets + 1.0 / round_packets).sqrt() / 2.0;
+        let usual = ((self.usual.runs + 0.5) / usual_packets).sqrt();
+        ((self.round.runs / round_packets).sqrt() - usual) / spread
     }
 
-    /// The share of this round's packets that was lost, if congestion is to blame.
+    fn cause(&self, round: &Round, window: f64) -> LossCause {
+        let lost = self.round.lost_share();
+        let is_window_full = round.most_in_flight >= window * FULL_WINDOW;
+        let has_many_runs = self.round.lost.min(self.recent.runs) >= FEWEST_EVENTS;
+        let cut_has_failed = self.last_cut.is_some_and(|cut| cut.has_failed(window, lost));
+        let flood = FLOOD[usize::from(self.recovery_until > 0)];
+        if has_many_runs && lost.min(self.recent.lost_share()) > flood {
+            LossCause::Flood
+        } else if lost > 0.0 && round.has_queue && is_window_full && !self.are_usual() {
+            LossCause::FullQueue
+        } else if self.deviations() <= CLEAR_DEVIATIONS {
+            LossCause::Chance
+        } else if cut_has_failed && !round.has_queue {
+            LossCause::WorsePath
+        } else {
+            LossCause::Overload
+        }
+    }
+
+    /// The share of what was in flight that is known to be lost, if congestion is the cause.
     pub(super) fn congestion_loss(&self, round: &Round, window: f64) -> Option<f64> {
-        let lost = self.round.share(self.round.lost);
-        let is_common = self.usual.runs >= FEWEST / 2.0 && self.recent.runs > FEWEST;
-        // One loss is weak evidence. It counts only with a full window, and not for the first cut.
-        let needed = if self.shrunk_at == 0 { FEWEST } else { 1.0 };
-        let counts = self.round.lost >= needed && round.most_in_flight >= window * FULL;
-        let is_rare = counts && !is_common && self.blamed.is_none();
-        // If sending less did not help, the path itself has become worse.
-        let is_path = !round.has_queue && self.blamed.is_some_and(|before| lost > before * 0.7);
-        let is_notable = round.has_queue || lost > NOTABLE;
-        let is_unusual = self.exceeds(DEVIATIONS) && is_notable && !is_path;
-        ((round.has_queue && is_rare) || is_unusual || self.is_in_vain(round, window))
-            .then_some(lost.min(MOST_OVERFLOW))
-    }
-
-    /// Has sending much more delivered no more? This finds loss that rose too slowly to stand out.
-    fn is_in_vain(&self, round: &Round, window: f64) -> bool {
-        let (sent, delivered) = self.best;
-        let is_more = round.in_flight > sent * 1.5 && round.most_in_flight >= window * FULL;
-        let is_flat = is_more && round.is_whole && self.delivered(round) < delivered * 1.1;
-        let lost = self.round.share(self.round.lost).min(self.recent.share(self.recent.lost));
-        let worst = if self.shrunk_at == 0 { WORST_AT_FIRST } else { WORST_USUAL };
-        self.round.lost >= FEWEST && self.recent.runs >= FEWEST && (is_flat || lost > worst)
-    }
-
-    fn delivered(&self, round: &Round) -> f64 {
-        self.arrived * round.packet
+        match self.cause(round, window) {
+            LossCause::Chance | LossCause::WorsePath => None,
+            LossCause::FullQueue | LossCause::Overload | LossCause::Flood => {
+                // A round that has only begun may have lost most of its few packets.
+                Some(self.round.lost_share().min(self.round.lost * round.packet / round.in_flight))
+            }
+        }
     }
 
     pub(super) fn end_round(&mut self, round: &Round, window: f64) {
-        let (count, overflow) = (self.round, self.congestion_loss(round, window));
-        if self.is_in_vain(round, window) {
-            self.usual = Count::default();
-        } else if self.delivered(round) > self.best.1 * 1.1 {
-            self.best = (round.in_flight, self.delivered(round));
-        }
-        self.arrived = 0.0;
-        if round.queue_share > SHORT_QUEUE {
-            // A queue overflows in runs too, but repairs are no cure for that.
-            self.recent.followed = (self.recent.followed - count.followed).max(0.0);
-            self.recent.pairs = (self.recent.pairs - count.pairs).max(0.0);
-        }
-        let was_cut = std::mem::replace(&mut self.blamed, overflow).is_some();
-        let was_cured = was_cut && count.share(count.lost) < CURED;
-        if overflow.is_none() && (!round.has_queue || was_cured) {
-            if self.exceeds(DEVIATIONS) || !self.exceeds(-DEVIATIONS) {
-                // The path has changed, for the worse or for the better.
-                self.usual = Count::default();
-            } else if self.exceeds(DEVIATIONS / 3.0) && count.packets < MEMORY {
-                // A doubtful round is judged together with the next, so that a slow rise shows too.
-                return;
+        let cause = self.cause(round, window);
+        let mut cut = None;
+        match cause {
+            LossCause::Chance if round.has_queue => {}
+            // A suspect round is judged together with the next, so that a slow rise shows too.
+            LossCause::Chance if self.deviations() > 1.0 && self.round.packets < MEMORY => return,
+            LossCause::Chance => {
+                self.usual.add_fading(self.round, MEMORY.max(self.round.packets * MEMORY_ROUNDS));
             }
-            self.usual.add(count);
+            LossCause::WorsePath => self.usual = self.round,
+            LossCause::FullQueue | LossCause::Overload | LossCause::Flood => {
+                cut = Some(Cut { window, lost: self.round.lost_share() });
+            }
         }
+        self.last_cut = cut;
         self.round = Count::default();
     }
 
-    pub(super) fn on_window_reduced(&mut self, last_number: u64) {
-        self.shrunk_at = last_number;
-        self.best = (0.0, 0.0);
-        self.arrived = 0.0;
+    pub(super) fn on_window_reduced(&mut self, last_sent: u64) {
+        self.recovery_until = last_sent;
         self.round = Count::default();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::congestion::PACKET;
+    use super::LossCause::*;
+    use super::*;
+
+    #[derive(Default)]
+    struct Sender {
+        losses: Losses,
+        number: u64,
+        cuts: i32,
+    }
+
+    const NO_QUEUE: bool = false;
+    const QUEUE: bool = true;
+
+    impl Sender {
+        /// A round of 200 packets that fill the window. `is_lost` is given each one's index.
+        fn round(&mut self, has_queue: bool, is_lost: impl Fn(u64) -> bool) -> LossCause {
+            for index in 0..200 {
+                self.number += 1;
+                if is_lost(index) {
+                    self.losses.on_lost(self.number, true);
+                } else {
+                    self.losses.on_arrived(self.number, 1);
+                }
+            }
+            let window = 200.0 * PACKET * BETA.powi(self.cuts);
+            let round = Round { has_queue, ..Round::example(window) };
+            let cause = self.losses.cause(&round, window);
+            self.losses.end_round(&round, window);
+            self.cuts += i32::from(matches!(cause, FullQueue | Overload | Flood));
+            cause
+        }
+
+        fn used_to(is_lost: fn(u64) -> bool) -> Self {
+            let mut sender = Self::default();
+            for _ in 0..10 {
+                sender.round(NO_QUEUE, is_lost);
+            }
+            sender
+        }
+    }
+
+    fn clean() -> Sender {
+        Sender::used_to(|_| false)
+    }
+
+    #[test]
+    fn one_loss_is_a_full_queue_only_with_a_queue_on_a_clean_path() {
+        assert_eq!(clean().round(QUEUE, |index| index == 7), FullQueue);
+        assert_eq!(clean().round(NO_QUEUE, |index| index == 7), Chance);
+        assert_eq!(clean().round(QUEUE, |_| false), Chance);
+    }
+
+    #[test]
+    fn the_usual_loss_is_chance_even_with_a_queue() {
+        let mut sender = Sender::used_to(|index| index % 10 == 0);
+        assert_eq!(sender.round(QUEUE, |index| index % 9 == 0), Chance);
+        assert!((0.1..0.12).contains(&sender.losses.rate(0.0)));
+        assert!(!sender.losses.come_in_bursts());
+    }
+
+    #[test]
+    fn clearly_more_than_usual_is_overload_but_one_outage_is_not() {
+        let lossy = || Sender::used_to(|index| index % 20 == 0);
+        assert_eq!(lossy().round(NO_QUEUE, |index| index % 4 == 0), Overload);
+        assert_eq!(lossy().round(NO_QUEUE, |index| index < 50), Chance);
+    }
+
+    #[test]
+    fn a_small_rise_shows_over_several_rounds() {
+        let mut sender = Sender::used_to(|index| index % 20 == 0);
+        let causes = [(); 3].map(|()| sender.round(NO_QUEUE, |index| index % 9 == 0));
+        assert!(causes[0] == Chance && causes.contains(&Overload), "{causes:?}");
+    }
+
+    #[test]
+    fn loss_that_a_cut_does_not_cure_becomes_the_usual_loss() {
+        let mut sender = clean();
+        let causes = [(); 3].map(|()| sender.round(NO_QUEUE, |index| index % 5 == 0));
+        assert_eq!(causes, [Overload, WorsePath, Chance]);
+    }
+
+    #[test]
+    fn losing_most_is_a_flood_however_long_it_lasts() {
+        let mut sender = Sender::default();
+        let causes = [(); 5].map(|()| sender.round(NO_QUEUE, |index| index % 4 > 0));
+        assert_eq!(causes, [Flood; 5]);
+    }
+
+    #[test]
+    fn neighbours_that_are_lost_together_are_bursts() {
+        assert!(Sender::used_to(|index| index % 50 < 10).losses.come_in_bursts());
     }
 }

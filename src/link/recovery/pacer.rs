@@ -12,8 +12,8 @@ const MOST_SLACK: Duration = Duration::from_millis(35);
 #[derive(Debug, Clone, Default)]
 pub(in crate::link) struct Pacer {
     ready_at: Time,
-    /// A packet is waiting for `ready_at`.
-    is_holding: bool,
+    /// A packet is waiting for `ready_at`, and for nothing else.
+    pub is_holding: bool,
     /// How late we were last woken for such a packet.
     lateness: Duration,
 }
@@ -21,10 +21,6 @@ pub(in crate::link) struct Pacer {
 impl Pacer {
     pub fn ready_at(&self) -> Time {
         self.ready_at
-    }
-
-    pub fn hold(&mut self) {
-        self.is_holding = true;
     }
 
     /// A packet leaves that takes `gap` at the present rate. After a pause, a `burst` may leave.

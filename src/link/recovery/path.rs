@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::congestion::{Controller, PACKET, Round};
+use super::congestion::{Controller, PACKET, Round, VIRTUAL_RTT};
 use super::eager::{ACK_DELAY, Cadence, Loss};
 use super::losses::Losses;
 use super::rounds::Rounds;
@@ -83,7 +83,7 @@ impl Path {
         bytes: usize,
         payload: Option<Payload>,
     ) {
-        if let Load::Data { repeated } = load {
+        if let Load::StreamData { repeated } = load {
             let pause = now.saturating_sub(self.last_data_at);
             if pause > IDLE_AFTER && pause > self.rtt.estimate() * 4 {
                 self.controller.restart();
@@ -114,7 +114,7 @@ impl Path {
     /// Gives the controller a `sample` of the round trip, with which `bytes` have left the path.
     fn on_sample(&mut self, now: Time, packet: &SentPacket, sample: Duration, bytes: usize) {
         let window_before = self.controller.window();
-        if self.rounds.is_ended_by(packet.number, self.controller.is_draining()) {
+        if self.rounds.is_ended_by(packet.number) {
             self.end_round(now);
             if self.controller.window() < window_before {
                 return self.begin_recovery();
@@ -143,7 +143,7 @@ impl Path {
 
     fn with_loss(&self, round: Round) -> Round {
         let congestion_loss = self.losses.congestion_loss(&round, self.controller.window());
-        Round { congestion_loss, ..round }
+        Round { congestion_loss, has_random_loss: self.losses.are_usual(), ..round }
     }
 
     fn begin_recovery(&mut self) {
@@ -185,9 +185,12 @@ impl Path {
         self.spare(now).max(least as usize)
     }
 
-    /// What the congestion window lets through, in bytes a second.
+    /// What the congestion window lets through, in bytes a second. On a short and narrow path even
+    /// two packets in each round trip are too many, so the pace can fall below that.
     pub fn rate(&self) -> f64 {
-        self.window() / self.rtt.estimate().as_secs_f64().max(1e-6)
+        let rtt = self.rtt.estimate().max(Duration::from_micros(1));
+        let least = self.window() / rtt.max(VIRTUAL_RTT).as_secs_f64();
+        least.max(self.controller.window() / rtt.as_secs_f64())
     }
 
     /// The time that so many bytes take at the pacing rate, which leaves the window room to grow.

@@ -1,4 +1,7 @@
 //! PROTOCOL.md says what must be repeated. A [`Policy`] says when.
+//!
+//! `Textbook`, below, is what `--textbook` uses. The default is `Eager`, in `eager.rs`, which follows
+//! "Timers" in PROTOCOL.md. The `Path` that both can look at holds the measured round trip and loss.
 
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
@@ -47,7 +50,7 @@ pub(in crate::link) trait Policy: Debug + Sync + RefUnwindSafe {
         rtt.probe_timeout()
     }
 
-    /// How often to send the connection's last packet, which nothing answers.
+    /// How many times to send the connection's last packet, which nothing answers.
     fn copies_of_last_close(&self, _: &Path) -> usize {
         1
     }
@@ -81,8 +84,8 @@ impl Policy for Textbook {
     }
 }
 
-/// "Slow down when nothing answers" in PROTOCOL.md, which binds every policy: after so long with
-/// no answer, at least this gap between datagrams. Each gap is a little over its round figure, so
+/// "Slow down when nothing answers" in PROTOCOL.md, is a cap on every policy's rate: after so long
+/// with no answer, at least this gap between datagrams. Each gap is a little over its round figure, so
 /// that jitter cannot squeeze one more datagram into a second.
 pub(super) const BACKOFF: [(Duration, Duration); 2] = [
     (Duration::from_secs(2), Duration::from_millis(255)),
@@ -128,7 +131,7 @@ impl Schedule {
 pub(in crate::link) struct RetransmissionTimer {
     pub due_at: Time,
     pub started_at: Time,
-    /// How often the packet has been sent.
+    /// How many times the packet has been sent.
     pub sent: usize,
     pub schedule: Schedule,
 }
@@ -158,7 +161,7 @@ impl RetransmissionTimer {
     }
 
     /// Why the next packet is a repeat, if it is one.
-    pub fn repeat(&self) -> Option<Repeat> {
+    pub fn repeat_reason(&self) -> Option<Repeat> {
         let repeat = if self.timeouts() > 0 { Repeat::Timeout } else { Repeat::EarlyCopy };
         (self.sent > 0).then_some(repeat)
     }
@@ -175,7 +178,7 @@ impl RetransmissionTimer {
 #[derive(Debug, Clone, Default)]
 pub(in crate::link) struct AckTimer {
     pub due_at: Option<Time>,
-    /// When a packet last drew an ack at once.
+    /// When we last made an ack due at once.
     last_drawn_at: Option<Time>,
 }
 

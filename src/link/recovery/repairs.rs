@@ -55,10 +55,8 @@ impl RepairSchedule {
     /// For so many segments, of which the last leaves now.
     pub fn new(now: Time, segments: usize, path: &Path) -> Self {
         let owed = repairs_wanted(segments, path);
-        let spread = match expects_bursts(path) {
-            true => path.cadence.usual_gap.min(LONGEST_SPREAD),
-            false => Duration::ZERO,
-        };
+        let longest = if expects_bursts(path) { LONGEST_SPREAD } else { Duration::ZERO };
+        let spread = path.cadence.usual_gap.min(longest);
         let gap = spread / (owed as u32 + 1);
         Self { owed, due: now + gap, gap }
     }

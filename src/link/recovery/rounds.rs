@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::congestion::{Round, SHORT_QUEUE};
+use super::congestion::Round;
 use super::jitter::Jitter;
 use super::rtt::RoundTrip;
 use super::sent::SentPacket;
@@ -10,8 +10,14 @@ use super::sent::SentPacket;
 /// Queues are compared with at least this round trip. On a shorter path, a small share of it would
 /// say more about timers than about queues.
 const SHORTEST_BASE: Duration = Duration::from_millis(16);
-/// A drain sends little, so it is judged as soon as there are this many samples.
-const DRAIN_SAMPLES: u32 = 4;
+/// A mean delay of this share of the base round trip is a queue. YeAH has an eighth, but that misses
+/// a full queue of a fifth on a path with some jitter.
+pub(super) const SHORT_QUEUE: f64 = 0.1;
+/// Jitter seldom reorders, so a late packet holds up those behind it and looks like a queue. Up to
+/// these shares of the base round trip, it does little of that to the shortest sample, and the mean.
+const HARMLESS_JITTER: [f64; 2] = [1.0 / 6.0, 0.25];
+/// Jitter beyond that moves the mean by so many times as much.
+const JITTER_SWAY: u32 = 3;
 
 /// Sums over the samples of one round.
 #[derive(Debug, Clone, Default)]
@@ -39,9 +45,8 @@ impl Rounds {
         self.most_in_flight = self.most_in_flight.max(bytes_in_flight);
     }
 
-    pub fn is_ended_by(&self, echoed: u64, is_draining: bool) -> bool {
-        let count = self.samples.count;
-        (count > 0 && echoed > self.last_number) || (is_draining && count >= DRAIN_SAMPLES)
+    pub fn is_ended_by(&self, echoed: u64) -> bool {
+        self.samples.count > 0 && echoed > self.last_number
     }
 
     pub fn on_sample(&mut self, packet: &SentPacket, rtt: Duration, last_sent: u64) {
@@ -62,9 +67,7 @@ impl Rounds {
     /// The round that has just ended.
     pub fn whole(&self, rtt: &RoundTrip) -> Round {
         let Samples { count, total_rtt, shortest_rtt, bytes_in_flight, .. } = self.samples;
-        let round =
-            self.round(rtt, shortest_rtt, total_rtt / count, bytes_in_flight / count as usize);
-        Round { is_whole: true, ..round }
+        self.round(rtt, shortest_rtt, total_rtt / count, bytes_in_flight / count as usize)
     }
 
     /// The present round, as its latest samples show it.
@@ -82,20 +85,22 @@ impl Rounds {
     ) -> Round {
         let packet = self.samples.bytes as f64 / f64::from(self.samples.count);
         let in_flight = in_flight.max(1) as f64;
-        // On a narrow path a packet takes long just to be sent, and that is no queue. Nor is it
-        // jitter when a queue changes by a packet or two.
+        // On a narrow path a packet takes long just to be sent, and that is no queue.
         let sending = shortest.mul_f64((packet / in_flight).min(0.5));
-        let jitter = self.jitter.size() - (sending * 2).min(self.jitter.size() / 2);
-        // Jitter seldom reorders, so a late packet holds up those behind it and looks like a queue.
-        let doubt = jitter.saturating_sub(rtt.base(jitter) / 6);
-        let base = rtt.base(jitter) + doubt;
-        let queue = shortest.saturating_sub(base + sending);
-        // The mean shows a shallow queue better than the shortest, but jitter sways it more.
-        let calm = rtt.base(self.jitter.size());
-        let sway = self.jitter.size().saturating_sub(calm / 4) * 3;
-        let has_queue = mean > calm + sway + sending + calm.max(SHORTEST_BASE).mul_f64(SHORT_QUEUE);
+        let queue = {
+            // Nor is it jitter when a queue changes by a packet or two.
+            let jitter = self.jitter.size() - (sending * 2).min(self.jitter.size() / 2);
+            let base = rtt.base(jitter);
+            let doubt = jitter.saturating_sub(base.mul_f64(HARMLESS_JITTER[0]));
+            shortest.saturating_sub(base + doubt + sending)
+        };
+        // The mean shows a shallow queue better than the shortest sample, but jitter sways it more.
+        let base = rtt.base(self.jitter.size());
+        let sway =
+            self.jitter.size().saturating_sub(base.mul_f64(HARMLESS_JITTER[1])) * JITTER_SWAY;
+        let short_queue = base.max(SHORTEST_BASE).mul_f64(SHORT_QUEUE);
+        let has_queue = mean > base + sway + sending + short_queue;
         Round {
-            is_whole: false,
             mean_rtt: mean.max(Duration::from_micros(1)),
             shortest_rtt: shortest,
             queue,
@@ -106,6 +111,7 @@ impl Rounds {
             most_data_in_flight: self.most_data_in_flight as f64,
             packet,
             congestion_loss: None,
+            has_random_loss: false,
         }
     }
 

@@ -25,9 +25,10 @@ pub(in crate::link) enum Load {
     /// Nothing answers it, so it is not counted.
     Ack,
     /// The stream's data. So many of its bytes only repeat earlier messages.
-    Data { repeated: usize },
-    /// A copy, a repair, a probe, or a packet of the core. The stream's data never waits for these.
-    Redundant,
+    StreamData { repeated: usize },
+    /// Any other packet that must be answered: one of the core, a copy, a repair or a probe. The
+    /// stream's data never waits for these.
+    AckEliciting,
 }
 
 impl Load {
@@ -104,7 +105,8 @@ impl SentPackets {
             last.is_followed = payload.is_some() && now <= last.sent_at + BACK_TO_BACK;
         }
         let bytes = if load.is_ack_eliciting() { bytes } else { 0 };
-        let data_bytes = if let Load::Data { repeated } = load { bytes - repeated } else { 0 };
+        let data_bytes =
+            if let Load::StreamData { repeated } = load { bytes - repeated } else { 0 };
         self.bytes_in_flight += bytes;
         self.data_in_flight += data_bytes;
         self.last_number = number;

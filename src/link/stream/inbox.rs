@@ -139,6 +139,11 @@ impl Inbox {
         others_hold <= RESERVE && end - lane.complete <= MAX_MESSAGE as u64 + RESERVE
     }
 
+    /// The bytes that the user cannot read yet, because something before them is missing.
+    pub(super) fn held_back(&self) -> u64 {
+        self.highest - self.complete
+    }
+
     /// Stores a segment that there is room for. Returns true if any of it is new.
     pub(super) fn insert(&mut self, segment: &Segment) -> Result<bool, Dropped> {
         let id = segment.header.lane;

@@ -54,8 +54,8 @@ impl Connection {
         let (kind, load, payload) = match next {
             Next::Sack { .. } => (PacketKind::Sack, Load::Ack, None),
             Next::Segment { piece, kind, load } => (kind, load, Some(Payload::Segment(piece))),
-            Next::Repair => (PacketKind::Repair, Load::Redundant, Some(Payload::Repair)),
-            Next::Probe { .. } => (PacketKind::Probe, Load::Redundant, Some(Payload::Probe)),
+            Next::Repair => (PacketKind::Repair, Load::AckEliciting, Some(Payload::Repair)),
+            Next::Probe { .. } => (PacketKind::Probe, Load::AckEliciting, Some(Payload::Probe)),
         };
         let start = buffer.len();
         let header = self.header(kind, number);
@@ -124,7 +124,7 @@ impl Connection {
                 output.stats.resent += u64::from(segment.is_retransmission);
                 self.restart_timer(now, segment.schedule);
                 let kind = PacketKind::Segment(segment.traffic);
-                let load = Load::Data { repeated: segment.repeated };
+                let load = Load::StreamData { repeated: segment.repeated };
                 return Some(Next::Segment { piece: segment.piece, kind, load });
             }
         }
@@ -140,7 +140,7 @@ impl Connection {
             output.stats.resent += 1;
             timer.on_sent(now, self.policy, &path.rtt);
             let kind = PacketKind::Segment(timer.schedule.traffic);
-            return Some(Next::Segment { piece, kind, load: Load::Redundant });
+            return Some(Next::Segment { piece, kind, load: Load::AckEliciting });
         }
         is_ack_due.then_some(Next::Sack { is_full: false })
     }

@@ -15,8 +15,8 @@ use crate::link::wire::{BASE_DATAGRAM, Traffic};
 /// The first of two backlog packets waits this long for the second, so that one sack covers both.
 const SACK_DELAY: Duration = Duration::from_millis(1);
 /// A backlog gets about this many sacks in a round trip, as each costs both sides a wake-up.
-const SACKS_IN_A_ROUND: u32 = 16;
-const LONGEST_SACK_GAP: Duration = Duration::from_millis(3);
+const SACKS_IN_A_ROUND: u32 = 24;
+const LONGEST_SACK_GAP: Duration = Duration::from_millis(2);
 /// Sacks get lost too. So each reaches back as far as the last few did, and this many packets more.
 const SACK_OVERLAP: u64 = 96;
 const SACKS_REPEATED: u64 = 3;
@@ -170,6 +170,8 @@ impl Receiver {
             self.window = wanted.clamp(INITIAL_WINDOW, MAX_BUFFER);
             self.measured_from = (now, inbox.consumed());
         }
+        // While a loss keeps the user waiting, what piles up behind it shows the path's pace.
+        self.window = self.window.max((inbox.held_back() * WINDOW_ROUNDS).min(MAX_BUFFER));
         if inbox.raise_limit(self.window) >= self.announced_limit + INITIAL_WINDOW / 8 {
             self.send_sack_by(now);
         }

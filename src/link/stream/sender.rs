@@ -77,10 +77,11 @@ impl Sender {
     }
 
     pub fn is_segment_due(&mut self, now: Time, outbox: &Outbox, path: &Path) -> bool {
-        let Some(ready_at) = self.segment_at(now, outbox, path) else { return false };
-        if ready_at > now {
-            self.pacer.hold();
-        }
+        let Some(ready_at) = self.segment_at(now, outbox, path) else {
+            self.pacer.is_holding = false;
+            return false;
+        };
+        self.pacer.is_holding |= ready_at > now;
         ready_at <= now
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::Time;
 
 /// The share of its window that CUBIC keeps after a loss.
-pub(super) const BETA: f64 = 0.7;
+pub const BETA: f64 = 0.7;
 /// The steepness of its curve, in packets for each second cubed.
 const C: f64 = 0.4;
 /// With this many more packets in each round trip, it is as fast as Reno.

@@ -15,7 +15,8 @@ mod tests;
 
 use std::time::Duration;
 
-use cubic::{BETA, Cubic};
+pub(super) use cubic::BETA;
+use cubic::Cubic;
 
 use crate::Time;
 
@@ -24,32 +25,36 @@ pub(super) const PACKET: f64 = 1200.0;
 const FIRST_WINDOW: f64 = 20.0 * PACKET;
 /// A move and a few copies.
 const LEAST_WINDOW: f64 = 256.0;
-/// Queues, as shares of the base round trip. A short one is real: YeAH has an eighth, but that
-/// misses a full queue of a fifth on a path with some jitter.
-pub(super) const SHORT_QUEUE: f64 = 0.1;
+/// A queue under this share of the base round trip counts as none, and lets the window grow fast.
 const NO_QUEUE: f64 = 0.0625;
+/// A queue of this share of the base round trip is drained.
 const LONG_QUEUE: f64 = 0.4;
-/// Copies and repairs give way at half of that.
-const SPARE_QUEUE: f64 = 0.2;
-/// The doubling stops sooner too, since it goes on for a round trip before we can see its effect.
-const STARTING_QUEUE: f64 = 0.25;
-/// With this much loss, a window that is large but hardly used is too large all the same.
-const FLOOD: f64 = 0.5;
-/// From the third round with no queue on, each round grows the window by this share more.
+/// Copies and repairs are there to save time, so they give way at a shorter queue.
+const SPARE_QUEUE: f64 = LONG_QUEUE / 2.0;
+/// Slow start ends at this queue, since it goes on for a round trip before its effect shows.
+const SLOW_START_QUEUE: f64 = 0.25;
+/// Fast growth begins after this many rounds with no queue. Each further one adds this share more.
+const CALM_ROUNDS: u32 = 2;
 const FAST_GROWTH: f64 = 0.04;
+/// The most that one round multiplies the window by, as in RFC 9438, section 4.2.
 const MOST_GROWTH: f64 = 1.5;
 /// A drain leaves a little less than the path holds, so that the base round trip shows again.
 const DRAIN_TO: f64 = 0.9;
-/// The rounds of competing before the next try to drain. They double with each vain try.
+/// The least and the most rounds of competing before the next drain. Each failed drain doubles them.
 const COMPETING_ROUNDS: [u32; 2] = [8, 64];
 /// While a rival fills the queue, we hold on to this share of our best rate.
 const HELD_RATE: f64 = 0.7;
+/// On a shorter path, the window grows no faster than it would on this one, as in TCP Prague. A
+/// packet more in each round of a LAN would overflow a tiny queue many times before a loss showed.
+pub(super) const VIRTUAL_RTT: Duration = Duration::from_millis(40);
+/// A flow has copies and repairs to spare if they add this share to its data.
+const SPARE_SHARE: f64 = 0.25;
+/// While it has, the window grows by this share of the usual step, so that they near a queue slowly.
+const SPARE_STEP: f64 = 0.125;
 
 /// What one round trip has shown. Sizes are in bytes.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Round {
-    /// It has ended. Otherwise this is the round so far.
-    pub is_whole: bool,
     /// The mean of its samples, and the least.
     pub mean_rtt: Duration,
     pub shortest_rtt: Duration,
@@ -66,16 +71,37 @@ pub(super) struct Round {
     pub packet: f64,
     /// If congestion caused loss, the share of the packets that it took.
     pub congestion_loss: Option<f64>,
+    /// The path loses packets by chance.
+    pub has_random_loss: bool,
 }
 
 impl Round {
+    /// A round of 50 ms with no queue and no loss.
+    #[cfg(test)]
+    pub fn example(in_flight: f64) -> Self {
+        let rtt = Duration::from_millis(50);
+        Self {
+            mean_rtt: rtt,
+            shortest_rtt: rtt,
+            queue: Duration::ZERO,
+            queue_share: 0.0,
+            has_queue: false,
+            in_flight,
+            most_in_flight: in_flight,
+            most_data_in_flight: in_flight,
+            packet: PACKET,
+            congestion_loss: None,
+            has_random_loss: false,
+        }
+    }
+
     /// A flow that sends in bursts can fill a queue though the first packet of each meets none.
     fn has_no_queue(&self) -> bool {
         self.queue_share < NO_QUEUE && !self.has_queue
     }
 
     fn has_spare(&self) -> bool {
-        self.most_in_flight > self.most_data_in_flight * 1.25
+        self.most_in_flight > self.most_data_in_flight * (1.0 + SPARE_SHARE)
     }
 
     /// A cut takes from the copies and repairs first.
@@ -83,9 +109,14 @@ impl Round {
         if self.has_spare() { window.max(self.most_data_in_flight) } else { window }
     }
 
-    /// The unit of growth. Copies and repairs are there to save time, so they near a queue slowly.
+    /// What Reno would add to the window in this round.
+    fn reno_step(&self) -> f64 {
+        self.packet * self.mean_rtt.div_duration_f64(VIRTUAL_RTT).min(1.0).powi(2)
+    }
+
+    /// The unit of CUBIC's growth.
     fn step(&self) -> f64 {
-        if self.has_spare() { self.packet / 8.0 } else { self.packet }
+        if self.has_spare() { self.reno_step() * SPARE_STEP } else { self.reno_step() }
     }
 
     /// What could be in flight with no queue.
@@ -105,7 +136,8 @@ enum Mode {
     /// The window is set aside for a smaller one, to see whether the queue goes.
     Draining {
         limit: f64,
-        cuts_left: u32,
+        /// A second cut allows for a path that is slowing down.
+        may_cut_again: bool,
     },
     Competing {
         rounds_left: u32,
@@ -119,7 +151,7 @@ pub(super) struct Controller {
     mode: Mode,
     window: f64,
     cubic: Cubic,
-    /// In bytes a second, since the last drain. Each loss takes its share off this too.
+    /// The most bytes a second since the last drain. Each loss takes its share off this too.
     best_rate: f64,
     competing_rounds: u32,
 }
@@ -162,8 +194,8 @@ impl Controller {
     /// A doubling window cannot wait for the end of a round.
     pub fn on_slow_start_ack(&mut self, now: Time, bytes: f64, so_far: &Round) {
         self.note_rate(so_far);
-        if so_far.queue_share > STARTING_QUEUE || self.has_overflowed(so_far) {
-            self.end_start(now, so_far);
+        if so_far.queue_share > SLOW_START_QUEUE || self.has_overflowed(so_far) {
+            self.end_slow_start(now, so_far);
         } else if self.is_used(so_far) {
             self.window += bytes;
         }
@@ -171,20 +203,15 @@ impl Controller {
 
     pub fn on_round(&mut self, now: Time, round: &Round) {
         self.mode = match (self.mode, round.congestion_loss) {
-            // On a short path one ack ends a whole round, so `on_ack` never sees its loss.
+            // On a short path one ack ends a whole round, so `on_slow_start_ack` never sees its loss.
             (Mode::SlowStart, _) if self.has_overflowed(round) => {
-                self.end_start(now, round);
+                self.end_slow_start(now, round);
                 ALONE
             }
             (Mode::SlowStart, _) => Mode::SlowStart,
-            (Mode::Alone { .. }, Some(lost)) => {
+            (mode, Some(lost)) => {
                 self.shrink(now, lost, round);
-                ALONE
-            }
-            // The rest of the loss is the rival's doing, so this is CUBIC's cut and no more.
-            (mode, Some(_)) => {
-                self.shrink(now, 0.0, round);
-                mode
+                if let Mode::Alone { .. } = mode { ALONE } else { mode }
             }
             (Mode::Alone { .. }, None) if round.has_spare() && round.queue_share > SPARE_QUEUE => {
                 self.window =
@@ -193,13 +220,10 @@ impl Controller {
                 ALONE
             }
             (Mode::Alone { .. }, None) if round.queue_share > LONG_QUEUE => {
-                // Further cuts allow for a path that is slowing down. A known rival needs fewer.
-                let cuts_left = if self.competing_rounds == COMPETING_ROUNDS[0] { 2 } else { 1 };
-                Mode::Draining { limit: round.drained().min(self.window), cuts_left }
+                Mode::Draining { limit: round.drained().min(self.window), may_cut_again: true }
             }
             (Mode::Alone { rounds_with_no_queue }, None) => {
-                // A rival that has lost a packet too needs until the plateau to take its room back.
-                let is_empty = round.has_no_queue() && now >= self.cubic.plateau_at;
+                let is_empty = round.has_no_queue() && !self.leaves_room_for_rival(now, round);
                 let rounds_with_no_queue = if is_empty { rounds_with_no_queue + 1 } else { 0 };
                 self.grow(now, round, rounds_with_no_queue);
                 Mode::Alone { rounds_with_no_queue }
@@ -210,8 +234,8 @@ impl Controller {
                 self.competing_rounds = COMPETING_ROUNDS[0];
                 ALONE
             }
-            (Mode::Draining { limit, cuts_left: cuts_left @ 1.. }, None) => {
-                Mode::Draining { limit: round.drained().min(limit), cuts_left: cuts_left - 1 }
+            (Mode::Draining { limit, may_cut_again: true }, None) => {
+                Mode::Draining { limit: round.drained().min(limit), may_cut_again: false }
             }
             (Mode::Draining { .. }, None) => {
                 let rounds_left = self.competing_rounds;
@@ -232,17 +256,26 @@ impl Controller {
         );
     }
 
-    /// Loss that seems unusual ends the doubling only if our own sending may have caused it.
-    fn has_overflowed(&self, round: &Round) -> bool {
-        let is_flood = |lost| lost > FLOOD && round.in_flight > FIRST_WINDOW;
-        round
-            .congestion_loss
-            .is_some_and(|lost| round.has_queue || self.is_used(round) || is_flood(lost))
+    /// After a cut, a CUBIC flow that has lost a packet too needs until the plateau to take its room
+    /// back. But random loss keeps such a flow small, so a transfer then need not wait for it.
+    fn leaves_room_for_rival(&self, now: Time, round: &Round) -> bool {
+        now < self.cubic.plateau_at && (!round.has_random_loss || round.has_spare())
     }
 
-    fn end_start(&mut self, now: Time, round: &Round) {
-        let kept = round.congestion_loss.map_or(1.0, |lost| BETA * (1.0 - lost));
-        self.settle(now, round.sparing_data(round.drained() * kept).min(self.window), round);
+    /// Loss ends slow start only if our own sending may have caused it.
+    fn has_overflowed(&self, round: &Round) -> bool {
+        round.congestion_loss.is_some() && (round.has_queue || self.is_used(round))
+    }
+
+    fn end_slow_start(&mut self, now: Time, round: &Round) {
+        let window = if let Some(lost) = round.congestion_loss {
+            round.drained() * (1.0 - lost)
+        } else {
+            // A burst or jitter can show a queue with little in flight, so the best rate counts too.
+            let base = round.mean_rtt.saturating_sub(round.queue);
+            round.drained().max(self.best_rate * base.as_secs_f64() * DRAIN_TO)
+        };
+        self.settle(now, round.sparing_data(window).min(self.window), round);
     }
 
     fn note_rate(&mut self, round: &Round) {
@@ -277,15 +310,15 @@ impl Controller {
             return;
         }
         let mut target = self.cubic.next(now + round.mean_rtt, round.step());
-        if let Mode::Competing { .. } = self.mode {
+        if self.is_competing() {
             let held = HELD_RATE * self.best_rate * round.shortest_rtt.as_secs_f64();
             if held > target {
                 target = held.min(self.window * MOST_GROWTH);
                 self.cubic = Cubic::new(now, target, target, round.packet);
             }
-        } else if rounds_with_no_queue > 2 {
-            let growth = 1.0 + FAST_GROWTH * f64::from(rounds_with_no_queue - 2);
-            target = (self.window * growth.min(MOST_GROWTH) + round.packet).max(target);
+        } else if rounds_with_no_queue > CALM_ROUNDS {
+            let growth = 1.0 + FAST_GROWTH * f64::from(rounds_with_no_queue - CALM_ROUNDS);
+            target = (self.window * growth.min(MOST_GROWTH) + round.reno_step()).max(target);
             self.cubic = Cubic::new(now, target, target, round.packet);
         }
         self.window = target.clamp(self.window, self.window * MOST_GROWTH);

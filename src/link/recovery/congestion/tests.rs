@@ -1,5 +1,6 @@
 //! The controller alone, one round trip at a time, on a bottleneck whose queue has an end.
 
+use super::super::rounds::SHORT_QUEUE;
 use super::*;
 
 const BASE: Duration = Duration::from_millis(50);
@@ -36,17 +37,13 @@ impl Bottleneck {
             let mean_rtt = BASE.mul_f64(1.0 + queue_share);
             let lost = 1.0 - (self.pipe + self.queue) / total;
             let round = Round {
-                is_whole: true,
                 mean_rtt,
                 shortest_rtt: mean_rtt,
                 queue: mean_rtt - BASE,
                 queue_share,
                 has_queue: queue_share > SHORT_QUEUE,
-                in_flight: ours,
-                most_in_flight: ours,
-                most_data_in_flight: ours,
-                packet: PACKET,
                 congestion_loss: (lost > 0.0).then_some(lost),
+                ..Round::example(ours)
             };
             self.now += mean_rtt;
             if self.controller.is_in_slow_start() {
@@ -104,19 +101,8 @@ fn it_follows_a_path_that_slows_down_and_speeds_up() {
 
 /// A path so short that one ack covers all that is `in_flight`.
 fn single_ack(in_flight: f64, congestion_loss: Option<f64>) -> Round {
-    Round {
-        is_whole: false,
-        mean_rtt: BASE,
-        shortest_rtt: BASE,
-        queue: Duration::ZERO,
-        queue_share: 0.0,
-        has_queue: false,
-        in_flight,
-        most_in_flight: 0.0,
-        most_data_in_flight: 0.0,
-        packet: PACKET,
-        congestion_loss,
-    }
+    let round = Round::example(in_flight);
+    Round { most_in_flight: 0.0, most_data_in_flight: 0.0, congestion_loss, ..round }
 }
 
 #[test]
@@ -127,6 +113,6 @@ fn with_one_ack_in_each_round_it_doubles_and_still_stops_at_an_overflow() {
         controller.on_slow_start_ack(BASE, window, &single_ack(window, None));
     }
     assert_eq!(controller.window(), 32.0 * FIRST_WINDOW);
-    controller.on_round(BASE, &single_ack(4.0 * FIRST_WINDOW, Some(0.8)));
+    controller.on_round(BASE, &single_ack(20.0 * FIRST_WINDOW, Some(0.96)));
     assert!(controller.window() < FIRST_WINDOW && !controller.is_in_slow_start());
 }
