@@ -91,7 +91,7 @@ struct Pipe<Report> {
 
 /// Copies both ways. It calls `report` once with the outcome, and returns when the link has ended.
 pub(super) fn run(
-    mut socket: Socket,
+    socket: Socket,
     role: Role,
     terms: &Terms,
     open: impl FnOnce() -> Result<Ends, Failure>,
@@ -99,24 +99,35 @@ pub(super) fn run(
     report: impl Fn(Result<(), Failure>) + Send + Sync + 'static,
 ) {
     let control = socket.control();
-    match greet(&mut socket, role) {
-        Ok(Role::Server) if terms.timeout.is_none() => control.set_timeout(Some(SERVICE_TIMEOUT)),
-        Ok(_) => {}
-        Err(failure) => {
-            report(Err(failure));
-            // A side that is no pipe must get our hello, to tell its own user what is wrong.
-            socket.close().ok();
-            return;
+    let greet = |reader: &mut ReadHalf| {
+        if read_hello(reader)? == Role::Server && terms.timeout.is_none() {
+            control.set_timeout(Some(SERVICE_TIMEOUT));
         }
+        Ok(())
+    };
+    // To send before the peer's hello has come saves a round trip. But a TCP server is called only
+    // for a real pipe, and a link with no stream would refuse our long messages.
+    let sends_early = role == Role::Plain && socket.max_message() > READ_SIZES[1];
+    let (mut reader, mut writer) = socket.split();
+    let mut greeting = writer.send(&hello(role)).map_err(link_failure);
+    if !sends_early {
+        greeting = greeting.and_then(|()| greet(&mut reader));
     }
-    let (mut reader, writer) = socket.split();
+    if let Err(failure) = greeting {
+        report(Err(failure));
+        // A side that is no pipe must get our hello, to tell its own user what is wrong.
+        drop(reader);
+        writer.close().ok();
+        return;
+    }
     let writer = Mutex::new(Some(writer));
-    let pipe = Arc::new(Pipe { writer, control, counts: counts.clone(), report });
+    let pipe = Arc::new(Pipe { writer, control: control.clone(), counts: counts.clone(), report });
     let outcome = open().and_then(|(input, mut output)| {
         let sending = pipe.clone();
         let thread = thread::Builder::new().name("pipe input".into()).stack_size(STACK_SIZE);
         thread.spawn(move || sending.send_all(input))?;
-        let outcome = pipe.receive_all(&mut reader, output.as_mut());
+        let greeting = if sends_early { greet(&mut reader) } else { Ok(()) };
+        let outcome = greeting.and_then(|()| pipe.receive_all(&mut reader, output.as_mut()));
         // The input's thread may have failed first, or have been told of a hang-up.
         let is_complete = outcome.is_ok() && pipe.decide(Ok(()));
         if let Err(failure) = &outcome {
@@ -151,9 +162,8 @@ fn failed(why: &str) -> Vec<u8> {
     [&[FAILED], why.as_bytes()].concat()
 }
 
-fn greet(socket: &mut Socket, role: Role) -> Result<Role, Failure> {
-    socket.send(&hello(role)).map_err(link_failure)?;
-    let hello = next_message(socket.recv_timeout(HELLO_PATIENCE))?;
+fn read_hello(reader: &mut ReadHalf) -> Result<Role, Failure> {
+    let hello = next_message(reader.recv_timeout(HELLO_PATIENCE))?;
     match hello.strip_prefix(HELLO) {
         Some([1, ..]) => Ok(Role::Server),
         Some([_, ..]) => Ok(Role::Plain),
