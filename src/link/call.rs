@@ -10,9 +10,9 @@ use super::output::Output;
 use super::recovery::{Policy, with_backoff};
 use crate::Time;
 
-/// Once the peer's own sync-1 has arrived, so many of our next syncs are sync-2s.
+/// After the peer's own sync-1, this many of our syncs are sync-2s.
 const SYNC_2_REPEATS: u8 = 5;
-/// One sync in so many is always a sync-1, so that forged syncs cannot divert the call.
+/// Every eighth sync is a sync-1, so that forged syncs cannot divert the call.
 const ALWAYS_SYNC_1_EVERY: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,6 +88,7 @@ impl Call {
 
         let to = self.targets[self.next_target.checked_rem(self.targets.len())?];
         self.next_target += 1;
+        // An extension: a call to a restarted peer names the connection that it replaces.
         let replaces = match self.purpose {
             Purpose::CallBack { replaces, .. } => Some(replaces),
             Purpose::NamedPeer | Purpose::Anyone => None,

@@ -47,7 +47,7 @@ impl Closing {
     }
 
     /// Why the close that leaves `now` is a repeat. It may instead stand in for an ack.
-    pub fn repeat(&self, now: Time) -> Option<Repeat> {
+    pub fn repeat_reason(&self, now: Time) -> Option<Repeat> {
         self.first_close?;
         if self.copies_due > 0 {
             return Some(Repeat::SpareClose);

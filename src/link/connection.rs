@@ -41,7 +41,8 @@ pub(super) struct Connection {
     pub delivery: Delivery,
     /// The number of our latest packet.
     pub last_sent: u64,
-    /// The largest of our packet numbers that the peer has echoed.
+    /// The largest of our packet numbers that the peer has echoed. An echo acknowledges a packet,
+    /// as QUIC's "largest acknowledged" does. An ack acknowledges messages.
     pub largest_echoed: u64,
     /// When the packet arrived that we now echo.
     pub largest_received_at: Time,
@@ -68,7 +69,7 @@ impl Connection {
         now: Time,
         handshake: Handshake,
         first: bool,
-        timeout: Option<Duration>,
+        idle_timeout: Option<Duration>,
         policy: &'static dyn Policy,
     ) -> Self {
         let delivery = if handshake.has_stream {
@@ -89,7 +90,7 @@ impl Connection {
             timer: None,
             ack_timer: AckTimer::default(),
             policy,
-            liveness: Liveness::new(now, timeout, first, path.rtt.upper_bound()),
+            liveness: Liveness::new(now, idle_timeout, first, path.rtt.upper_bound()),
             path,
             owes_sync_2: false,
             peer_has_closed: false,
@@ -97,7 +98,7 @@ impl Connection {
             roaming: Roaming::default(),
             contenders: Contenders::default(),
         };
-        // The peer may still wait for our sync-2. By rule 4, a hello or a ping will do instead.
+        // Send a hello or a ping now. If our sync-2 was lost, that packet connects the peer (rule 4).
         connection.start_timer(now);
         connection
     }
@@ -105,10 +106,12 @@ impl Connection {
     // Sending
 
     pub fn send(&mut self, now: Time, message: &[u8]) -> Result<(), SendError> {
+        // An extension: the stream has a queue of its own.
         let Delivery::Core(core) = &mut self.delivery else { return self.send_on(now, 0, message) };
         let queued = core.push(message);
         self.was_full |= queued == Err(SendError::Full);
         queued?;
+        // The policy may want to know how often messages are sent.
         self.path.cadence.on_message(now);
         if core.has_unsent() {
             self.start_timer(now);
@@ -143,7 +146,11 @@ impl Connection {
             return None;
         }
         let to = self.handshake.address;
-        if self.write_owed_sync_2(now, buffer) || self.write_stream_packet(now, output, buffer) {
+        if self.write_owed_sync_2(now, buffer) {
+            return Some(to);
+        }
+        // An extension: the stream's packets.
+        if self.write_stream_packet(now, output, buffer) {
             return Some(to);
         }
         if self.next_send(closing.as_deref())? > now {
@@ -194,11 +201,12 @@ impl Connection {
             && self.is_all_acknowledged()
             && !(response.is_some() && self.ack_timer.is_due(now))
         {
-            output.observer.on_repeat(closing.repeat(now));
+            output.observer.on_repeat(closing.repeat_reason(now));
             closing.on_close_sent(now, number, self.policy.close_timeout(&self.path.rtt));
             return (Content::Close, Load::Ack);
         }
 
+        // Keepalive: the link is idle, so start the timer for a ping.
         if self.timer.is_none() && now >= self.liveness.keepalive_at() {
             self.timer = Some(RetransmissionTimer::new(now, Schedule::NO_COPIES));
         }
@@ -207,18 +215,18 @@ impl Connection {
         if let Some(timer) = &mut self.timer
             && now >= timer.due_at
         {
-            output.count_repeat(timer.repeat());
+            output.count_repeat(timer.repeat_reason());
             let content = response.or_else(|| match &mut self.delivery {
                 Delivery::Core(core) => core.data(timer.datagram_size(core.datagram_size)),
                 Delivery::Stream(_) => None,
             });
             timer.on_sent(now, self.policy, &self.path.rtt);
             log::trace!("packet #{number} is repeated in {:?}", timer.due_at - now);
-            return (content.unwrap_or(Content::Ping), Load::Redundant);
+            return (content.unwrap_or(Content::Ping), Load::AckEliciting);
         }
 
         match response {
-            Some(response) => (response, Load::Redundant),
+            Some(response) => (response, Load::AckEliciting),
             None => (Content::Ack, Load::Ack),
         }
     }
@@ -281,10 +289,13 @@ impl Connection {
         let header = &packet.header;
         let number = self.path.received.expand(header.number);
         let mut plaintext = Plaintext::default();
+        // An extension: with a secret, this decrypts the body.
         let payload = self.handshake.protection.open(packet, number, &mut plaintext)?;
+        // Exactly one side is first.
         if header.from_first == self.first {
             return Err(Dropped::Forged);
         }
+        // An extension: the stream's packets have another body.
         if header.kind.belongs_to_stream() {
             return self.on_stream_packet(now, from, (header.kind, number), payload, rng, output);
         }
@@ -310,7 +321,8 @@ impl Connection {
 
         match (body.content, &mut self.delivery) {
             (Content::Data { sequence, messages }, Delivery::Core(core)) => {
-                // Receiving, step 3: answer at once, even if nothing was new.
+                // Receiving, step 3. New data is acknowledged at once. So is a duplicate, unless we
+                // acknowledged one within the policy's interval.
                 if core.on_data(sequence, messages, output) {
                     self.ack_timer.on_new(now);
                 } else {
@@ -346,7 +358,7 @@ impl Connection {
         }
         if is_first_packet {
             // The peer has our nonce, so it has answered our side of the handshake.
-            self.on_answer(now, output);
+            self.on_peer_heard_us(now, output);
         }
         self.liveness.last_received_at = now;
         let is_newest = number == self.path.received.largest();
@@ -383,12 +395,14 @@ impl Connection {
         // A path may pass our acks and drop our data. The echo of an ack then proves nothing.
         if self.liveness.is_answered_by(echoed) && (was_ack_eliciting || self.is_all_acknowledged())
         {
-            self.on_answer(now, output);
+            self.on_peer_heard_us(now, output);
         }
     }
 
     /// The peer has shown that it hears us. If nothing awaits an ack, the repeats stop.
-    pub fn on_answer(&mut self, now: Time, output: &mut Output) {
+    ///
+    /// So the timer of a move stops when `on_messages_acknowledged` calls this, and not for an echo.
+    pub fn on_peer_heard_us(&mut self, now: Time, output: &mut Output) {
         self.liveness.on_answer(now, output);
         let awaits_ack = match &self.delivery {
             Delivery::Core(core) => core.queued().0 > 0,
@@ -402,7 +416,7 @@ impl Connection {
 
     /// An ack has covered some of our messages.
     pub fn on_messages_acknowledged(&mut self, now: Time, output: &mut Output) {
-        self.on_answer(now, output);
+        self.on_peer_heard_us(now, output);
         let (is_half_empty, has_unsent) = match &self.delivery {
             Delivery::Core(core) => (core.is_half_empty(), core.has_unsent()),
             Delivery::Stream(stream) => (stream.outbox.is_half_empty(), false),
@@ -433,7 +447,7 @@ impl Connection {
         ])
     }
 
-    /// Reports a silence. Returns true if it has lasted for the whole timeout.
+    /// Reports a silence. Returns true if it has lasted for the whole idle timeout.
     pub fn has_timed_out(&mut self, now: Time, output: &mut Output) -> bool {
         self.liveness.handle_timeout(now, output);
         self.liveness.has_timed_out(now)

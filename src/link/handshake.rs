@@ -53,7 +53,7 @@ impl Handshaker {
         }
     }
 
-    /// Draws a new nonce.
+    /// Draws a new nonce. An `Offer` is that nonce, with the extensions that we offer beside it.
     pub fn new_offer(&mut self, now: Time) -> Offer {
         Offer::new(now, self.secret.as_ref(), self.offers_stream, &mut self.rng)
     }
@@ -86,7 +86,8 @@ impl Handshaker {
         if let Some(call) = &mut self.call
             && call.offer.nonce == handshake.our_nonce()
         {
-            // Both sides are calling. Our next few syncs will be sync-2s, at the call's own pace.
+            // Both sides are calling. We answer the first sync-1 at once. Later ones get no direct
+            // reply: the call's timer sends sync-2s in place of its next sync-1s.
             call.keep_answering(handshake);
             if known.is_some() {
                 return Ok(());
@@ -112,8 +113,10 @@ impl Handshaker {
             None => self.remember_answer_to_call(now, from, sync, answer)?,
         };
         let handshake = &mut self.half_open[index];
+        // An extension: with a secret, the sync-2 must prove that its sender has it.
         handshake.check_proof(answer, sync)?;
         handshake.syncs_received.record(sync.number);
+        // The sync-2 claims an address for us, and we have claimed one for its sender.
         let we = (answer.claim, handshake.our_nonce());
         let they = (handshake.claim, handshake.their_nonce);
         Ok(Completed { index, first: is_first(we, they), has_sent_sync_2: answered.is_some() })
@@ -129,8 +132,8 @@ impl Handshaker {
     /// Takes the completed handshake out, and stops calling.
     pub fn finish(&mut self, completed: &Completed) -> Handshake {
         let mut handshake = self.half_open[completed.index].clone();
-        // A late datagram from an earlier run could complete an older handshake, so those go. Those
-        // with this same caller stay, because it may have picked one of them.
+        // Forget the handshakes that share our nonce. Forget older ones too, since a late datagram
+        // could complete them. But keep an older one with this peer's nonce: the peer may be using it.
         let mut index = 0;
         self.half_open.retain(|other| {
             let is_newer = index > completed.index;
@@ -145,6 +148,7 @@ impl Handshaker {
         }
         self.stop_calling();
         self.half_open.shrink_to_fit();
+        // An extension: guesses at a secret are limited, and this one was right.
         if let Some(secret) = &self.secret {
             secret.refund_guess(handshake.address);
         }
@@ -173,6 +177,7 @@ impl Handshaker {
     /// The peer that we are calling gets the call's own nonce, so that two calls that cross make
     /// one connection. Anyone else gets a new nonce, whose echo will then validate its address.
     fn remember(&mut self, now: Time, address: SocketAddr, sync: &Sync) -> Result<usize, Dropped> {
+        // An extension: each handshake lets the other side test one guess at a secret.
         if let Some(secret) = &mut self.secret {
             secret.take_guess(now, address)?;
         }

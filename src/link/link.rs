@@ -20,7 +20,7 @@ use crate::{Time, earliest};
 /// One end of a reliable link to one peer. The [module](super) says how to drive it.
 ///
 /// A clone is a snapshot, and not a second link to the peer: go on with only one of the two. Even
-/// if both send, they never encrypt two packets with one nonce.
+/// if both send, they never encrypt two packets with one AEAD nonce.
 #[derive(Clone)]
 pub struct Link {
     pub(super) state: State,
@@ -28,6 +28,7 @@ pub struct Link {
     pub(super) output: Output,
     /// When to stop waiting for a connection, and what to report then.
     pub(super) give_up: Option<(Time, Ending)>,
+    /// The idle timeout.
     pub(super) timeout: Option<Duration>,
     pub(super) policy: &'static dyn Policy,
     /// The latest time that the caller has told us.
@@ -85,7 +86,7 @@ impl Link {
         }
     }
 
-    /// Waits for a first peer however long that takes. [`Config::timeout`] then holds as usual.
+    /// Waits without limit for the first connection. [`Config::timeout`] then holds as usual.
     pub fn wait_for_ever(&mut self) {
         self.give_up.take_if(|(_, ending)| *ending == Ending::TimedOut);
     }
@@ -95,7 +96,8 @@ impl Link {
         self.handle_decoded(now, from, &Datagram::decode(bytes));
     }
 
-    /// Like `handle_datagram`, for a caller that has decoded the datagram already.
+    /// Like `handle_datagram`, for a layer that has decoded the datagram already. The receipt tells
+    /// that layer what the datagram turned out to be.
     pub(crate) fn handle_decoded(&mut self, now: Time, from: SocketAddr, it: &Decoded) -> Receipt {
         if self.ending().is_some() {
             return Receipt::Dropped;
@@ -130,7 +132,8 @@ impl Link {
                 self.on_packet(now, from, packet)
             }
 
-            // Rule 6: a late sync of the handshake that made our connection.
+            // Rule 6: a late sync of our own handshake. We ignore it, unless the peer still needs our
+            // sync-2. See "More on the handshake".
             (Connected(connection) | Closing(connection, _), Datagram::Sync(sync))
                 if connection.handshake.includes(sync) =>
             {
@@ -150,6 +153,7 @@ impl Link {
 
             // Rule 2: answer a sync-1 with a sync-2.
             (_, Datagram::Sync(sync @ Sync { answer: None, .. })) => {
+                // An extension: a caller may be refused, as when we have a peer already.
                 self.screen_caller(now, from, sync)?;
                 self.handshaker.on_sync_1(now, from, sync, &mut self.output)?;
                 Ok(Receipt::Handshake)
@@ -159,17 +163,19 @@ impl Link {
             (_, Datagram::Sync(sync @ Sync { answer: Some(answer), .. })) => {
                 match self.handshaker.on_sync_2(now, from, sync, answer) {
                     Ok(completed) => self.connect(now, &completed).map(|()| Receipt::Handshake),
+                    // An extension: the other side has another secret.
                     Err(Dropped::WrongSecret) => self.on_wrong_proof(now, from, sync, answer),
                     Err(why) => Err(why),
                 }
             }
 
-            // Rule 4: so does a packet with the id of two nonces that we remember.
+            // Rule 4: a packet whose id matches a half-open handshake connects us.
             (_, Datagram::Packet(packet)) => match self.handshaker.on_packet(from, packet) {
                 Some(completed) => {
                     self.connect(now, &completed)?;
                     self.on_packet(now, from, packet)
                 }
+                // An extension: tell the sender that we do not know its connection.
                 None => Err(self.refuse_packet(from, packet)),
             },
 
@@ -206,6 +212,7 @@ impl Link {
         let had_closed = connection.peer_has_closed;
         let rng = &mut self.handshaker.rng;
         if let Err(why) = connection.on_packet(now, from, packet, rng, &mut self.output) {
+            // An extension: a stream that cannot be read ends with a reset.
             if why == Dropped::Garbled {
                 self.reset(now, Ending::Garbled);
             }
@@ -215,6 +222,7 @@ impl Link {
         self.forget_refusals();
         match packet.header.kind {
             PacketKind::Close if !had_closed => self.on_peer_closed(now),
+            // An extension: the peer gives up the connection.
             PacketKind::Reset => self.on_peer_reset(now),
             _ => {}
         }

@@ -68,7 +68,7 @@ impl Connection {
         // validated ours.
         if challenge.is_none() && self.roaming.their_token.take().is_some() {
             self.start_timer(now);
-            self.on_answer(now, output);
+            self.on_peer_heard_us(now, output);
         }
     }
 

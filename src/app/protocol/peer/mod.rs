@@ -31,7 +31,7 @@ const ADVISE_AFTER: Duration = Duration::from_secs(4);
 const WARNING_GAP: Duration = Duration::from_secs(10);
 /// Messages that wait for room in the link. Chat stops well short of this.
 const MAX_WAITING: usize = 2048;
-/// The link draws its keys from stream 0 of the seed.
+/// One seed gives several independent sequences of random numbers. The link draws from number 0.
 const NEXT_SEED_STREAM: u64 = 1;
 const IDENTITY_STREAM: u64 = 2;
 
@@ -124,7 +124,7 @@ impl Peer {
     pub fn give_up(&mut self, now: Time, exit: Exit, reason: &'static str, detail: String) {
         self.session.now = now;
         self.session.give_up(exit, reason, detail);
-        self.settle(now);
+        self.pass_messages(now);
     }
 
     /// What a later run needs to go on. There is nothing until a game has begun.
@@ -154,13 +154,14 @@ impl Peer {
     }
 
     pub(crate) fn handle_decoded(&mut self, now: Time, from: SocketAddr, it: &Decoded) -> Receipt {
+        // An extension: a game that is being resumed is only for its opponent.
         if self.is_stranger_to_the_game(from) {
             log::debug!("dropped a datagram from {from}: a game is under way");
             return Receipt::Dropped;
         }
         self.session.now = now;
         let receipt = self.link.handle_decoded(now, from, it);
-        self.settle(now);
+        self.pass_messages(now);
         if receipt == Receipt::Packet && self.link.stats().confirmed {
             self.session.on_peer_heard();
         }
@@ -175,10 +176,10 @@ impl Peer {
     pub fn leave(&mut self, now: Time, why: &str) {
         self.session.now = now;
         self.session.quit(why);
-        self.settle(now);
+        self.pass_messages(now);
     }
 
-    /// The peer has closed in its turn, so all that it sent has arrived.
+    /// The peer's close has arrived, so all its messages have too.
     pub fn has_heard_goodbye(&self) -> bool {
         self.link.peer_has_closed()
     }
@@ -191,15 +192,17 @@ impl Peer {
     }
 
     /// Passes messages between the link and the session until neither has more to say.
-    fn settle(&mut self, now: Time) {
+    fn pass_messages(&mut self, now: Time) {
         loop {
             self.send_outgoing(now);
             if let Some(event) = self.link.poll_event() {
                 self.on_link_event(now, event);
                 continue;
             }
-            let is_time_to_close =
-                self.link.stats().confirmed && self.session.on_all_acknowledged();
+            // A finished game closes the link once the peer has all our messages. One more round of
+            // this loop then tells the link so.
+            let is_all_acknowledged = self.link.stats().confirmed;
+            let is_time_to_close = is_all_acknowledged && self.session.on_all_acknowledged();
             if !is_time_to_close {
                 break;
             }
@@ -233,9 +236,12 @@ impl Peer {
             link::Event::Connected { peer, first } => {
                 self.advise_at = None;
                 self.is_greeting = true;
+                // Handshake rule 5: the session queues our hello, and `send_outgoing` sends it.
+                // When the peer's hello has come, the side that is `first` plays X.
                 self.session.on_connected(peer.to_string(), first, self.admission_of(peer));
             }
             link::Event::Message(bytes) => {
+                // The session decodes it, and hands a move to `on_move` in `session/turns.rs`.
                 self.session.on_message(&bytes);
                 if self.session.greeting.is_complete() && std::mem::take(&mut self.is_greeting) {
                     self.end_silence();
@@ -259,6 +265,7 @@ impl Peer {
             link::Event::TurnedAway { caller, reason } => {
                 self.warn(now, advice::turned_away(caller, reason));
             }
+            // An extension: after a caller that was not our opponent, we wait for another.
             link::Event::Ended(ending) if self.session.on_link_ended(ending) => {
                 self.replace_link(now)
             }
@@ -290,7 +297,7 @@ impl Protocol for Peer {
     fn command(&mut self, now: Time, command: Command) {
         self.session.now = now;
         self.session.command(command);
-        self.settle(now);
+        self.pass_messages(now);
     }
 
     fn handle_timeout(&mut self, now: Time) {
@@ -306,9 +313,9 @@ impl Protocol for Peer {
         }
         // A peer that is silent altogether is the link's to report.
         self.link.handle_timeout(now);
-        self.settle(now);
+        self.pass_messages(now);
         self.session.handle_timeout();
-        self.settle(now);
+        self.pass_messages(now);
     }
 
     fn poll_timeout(&self) -> Option<Time> {

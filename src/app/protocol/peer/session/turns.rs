@@ -20,6 +20,7 @@ impl PeerSession {
         if usize::from(number) != due {
             return Err(format!("move number {number} where number {due} was due"));
         }
+        // This refuses a move that is out of turn, or against the rules.
         self.make_move(self.player.side.other(), text)?;
         self.announce_turn();
         Ok(())
@@ -27,11 +28,13 @@ impl PeerSession {
 
     /// Spends our turn on `message`, and sends it to the peer.
     pub(super) fn act(&mut self, message: Message) {
+        // An extension: a saved game keeps the message until the peer is known to have it.
         self.unconfirmed.add(&self.player, message.clone());
         self.may_have_forgotten = false;
         let us = self.player.side;
         match &message {
             Message::Move { text, .. } => {
+                // An extension: with clocks, our time left goes before the move.
                 self.outgoing.extend(self.clock.stop_ours(self.now, us, true));
                 // Only a saved game that was edited can hold a move that has not been checked.
                 if self.make_move(us, text).is_err() {
@@ -39,6 +42,7 @@ impl PeerSession {
                 }
                 self.player.events.push_back(GameEvent::InFlight(true));
             }
+            // An extension: a takeback.
             &Message::Undo { kept } => {
                 self.outgoing.extend(self.clock.stop_ours(self.now, us, false));
                 self.undo(us, kept);
@@ -50,6 +54,7 @@ impl PeerSession {
 
     fn make_move(&mut self, by: Side, text: &str) -> Result<(), String> {
         let is_ours = by == self.player.side;
+        // Extensions: a move ends the open offers, and switches the clocks.
         self.draw.on_move(is_ours, &mut self.player);
         self.takeback.end(is_ours, &mut self.player);
         self.clock.on_move(self.now, by, &mut self.player);
@@ -100,6 +105,7 @@ impl PeerSession {
         Message::Resign { game: self.progress().games, moves: self.progress().moves }
     }
 
+    /// The peer resigns. The caller has already dropped messages for finished games.
     pub(super) fn on_resign(&mut self, game: u32, moves: u16) -> Result<(), String> {
         let at = self.progress();
         // A resignation that crossed an undo counts the moves that were taken back.
@@ -115,7 +121,8 @@ impl PeerSession {
         Ok(())
     }
 
-    /// On our turn, does what has been waiting for it. Returns true if there was anything.
+    /// Carries out a resignation, a quit or another action that waited for our turn. Returns true
+    /// if there was one.
     pub(super) fn decide(&mut self) -> bool {
         if self.resigning_until.is_some() {
             // The peer was sent our resignation earlier.
