@@ -132,6 +132,18 @@ async def paths(options: argparse.Namespace) -> None:
         print(f"| {path} | {' | '.join(cells)} |", flush=True)
 
 
+async def peak_memory(processes: list[Process]) -> float:
+    """In MB. The figure from wait4 would include this script's own memory, from before the exec."""
+    peak = 0
+    while True:
+        await asyncio.sleep(0.05)
+        try:
+            texts = [Path(f"/proc/{process.pid}/status").read_text() for process in processes]
+        except OSError:
+            return peak / 1000
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", "".join(texts)))])
+
+
 async def cost(kind: str, file: str) -> tuple[float, float, float]:
     """MB a second, CPU seconds for 1 GB, and the largest process's peak in MB."""
     async with Network() as network:
@@ -140,12 +152,12 @@ async def cost(kind: str, file: str) -> tuple[float, float, float]:
         started = time.monotonic()
         # The TCP server behind --to is not the pipe's cost.
         counted = processes[1:] if kind.endswith("--to") else processes
-        endings = [os.wait4(process.pid, 0) for process in counted]
+        peak = asyncio.create_task(peak_memory(counted))
+        endings = [await asyncio.to_thread(os.wait4, process.pid, 0) for process in counted]
         took, size = time.monotonic() - started, os.path.getsize(file)
         assert all(status == 0 for _, status, _ in endings), kind
         cpu = sum(usage.ru_utime + usage.ru_stime for *_, usage in endings)
-        peak = max(usage.ru_maxrss for *_, usage in endings) / 1000
-        return size / 1e6 / took, cpu / size * 1e9, peak
+        return size / 1e6 / took, cpu / size * 1e9, await peak
 
 
 async def cpu(options: argparse.Namespace) -> None:
@@ -153,6 +165,8 @@ async def cpu(options: argparse.Namespace) -> None:
     kinds = [kind for kind in kinds if re.search(options.only, kind)]
     with tempfile.NamedTemporaryFile() as file:
         file.truncate(options.megabytes * 1_000_000)
+        # Otherwise the first to read the file would pay for putting it in the cache.
+        subprocess.run(["cat", file.name], stdout=subprocess.DEVNULL, check=True)
         runs = [[await cost(kind, file.name) for kind in kinds] for _ in range(options.runs)]
     print(f"{options.megabytes} MB from a file: the median of {options.runs} runs\n")
     print("| | MB a second | CPU seconds for 1 GB | peak MB |\n|---|--:|--:|--:|")

@@ -124,6 +124,11 @@ impl Losses {
         }
     }
 
+    /// So many packets that were declared lost were only late, and so call for no repairs.
+    pub fn on_arrived_after_all(&mut self, count: usize) {
+        self.recent.lost = (self.recent.lost - count as f64).max(0.0);
+    }
+
     /// The share that is lost, plus half a standard deviation. At first it rests on what the peer
     /// has `reported`.
     pub fn rate(&self, reported: f64) -> f64 {

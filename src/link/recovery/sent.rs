@@ -75,7 +75,8 @@ pub(in crate::link) struct SentPackets {
     /// How long the latest packet that the peer has reported took.
     latest_rtt: Duration,
     extra_margin: u32,
-    declared_lost: VecDeque<u64>,
+    /// The latest numbers that were declared lost, and whether an ack had reported each as missing.
+    declared_lost: VecDeque<(u64, bool)>,
 }
 
 impl SentPackets {
@@ -150,11 +151,12 @@ impl SentPackets {
     }
 
     /// Hands over the packets that have arrived. `has_arrived` gives `None` if the ack cannot tell.
+    /// Returns how many of those that were reported missing and declared lost were only late.
     pub fn remove_acknowledged(
         &mut self,
         has_arrived: impl Fn(u64) -> Option<bool>,
         mut on_acknowledged: impl FnMut(&SentPacket),
-    ) {
+    ) -> usize {
         self.overtaken.retain_mut(|packet| {
             let has_arrived = has_arrived(packet.number);
             packet.is_reported_missing |= has_arrived == Some(false);
@@ -164,10 +166,16 @@ impl SentPackets {
             has_arrived != Some(true)
         });
         let before = self.declared_lost.len();
-        self.declared_lost.retain(|&number| has_arrived(number) != Some(true));
+        let mut late = 0;
+        self.declared_lost.retain(|&(number, was_reported_missing)| {
+            let has_arrived = has_arrived(number) == Some(true);
+            late += usize::from(has_arrived && was_reported_missing);
+            !has_arrived
+        });
         if self.declared_lost.len() < before {
             self.extra_margin = (self.extra_margin + 1).min(MARGIN.end() - MARGIN.start());
         }
+        late
     }
 
     /// When the oldest overtaken packet will be declared lost, unless its ack comes first.
@@ -185,7 +193,7 @@ impl SentPackets {
         if self.declared_lost.len() == REMEMBERED_LOSSES {
             self.declared_lost.pop_front();
         }
-        self.declared_lost.push_back(lost.number);
+        self.declared_lost.push_back((lost.number, lost.is_reported_missing));
         Some(lost)
     }
 

@@ -33,6 +33,8 @@ pub(super) struct Receiver {
     /// The lowest packet with data that we have not acknowledged.
     unreported: Option<u64>,
     unreported_bytes: usize,
+    /// The largest packet number in our last ack.
+    largest_reported: u64,
     /// The backlog packets since the last sack.
     backlog_packets: usize,
     recent_lanes: Vec<LaneId>,
@@ -53,6 +55,7 @@ impl Default for Receiver {
             decoder: Decoder::default(),
             unreported: None,
             unreported_bytes: 0,
+            largest_reported: 0,
             backlog_packets: 0,
             recent_lanes: Vec::new(),
             is_sack_wanted: false,
@@ -88,11 +91,21 @@ impl Receiver {
             Traffic::Trickle => self.ack_timer.send_by(now + ACK_DELAY),
             Traffic::Backlog => self.on_backlog_packet(now, path),
         }
+        if traffic == Traffic::Trickle {
+            self.report_if_late(now, number);
+        }
         if segment.header.is_repairable {
             let recovered = self.decoder.on_segment(number, segment.encoded);
             self.store_recovered(now, &recovered, inbox)?;
         }
         Ok(())
+    }
+
+    /// If we have reported this packet as missing, the sender is about to declare it lost.
+    fn report_if_late(&mut self, now: Time, number: u64) {
+        if number < self.largest_reported {
+            self.send_sack_by(now);
+        }
     }
 
     fn on_backlog_packet(&mut self, now: Time, path: &Path) {
@@ -112,6 +125,7 @@ impl Receiver {
         inbox: &mut Inbox,
     ) -> Result<(), Dropped> {
         self.send_sack_by(now + ACK_DELAY);
+        self.report_if_late(now, number);
         let recovered = self.decoder.on_repair(number, covers, sum);
         self.store_recovered(now, &recovered, inbox)
     }
@@ -213,6 +227,7 @@ impl Receiver {
 
     /// A packet of the stream has left, with our ack at its start.
     pub fn on_ack_sent(&mut self, received: &ReceivedPackets) {
+        self.largest_reported = received.largest();
         if !self.owes_sack(received) {
             self.unreported = None;
             self.unreported_bytes = 0;

@@ -302,7 +302,7 @@ impl Sender {
         // Most pieces follow one another, so they go to the outbox in runs.
         let mut run: (LaneId, Range<u64>) = Default::default();
         let (mut count, mut newest) = (0, 0);
-        path.sent.remove_acknowledged(has_arrived, |packet| {
+        let late = path.sent.remove_acknowledged(has_arrived, |packet| {
             if let Some(Payload::Probe) = packet.payload {
                 return self.datagram_size.on_probe_arrived(packet.number);
             }
@@ -318,6 +318,7 @@ impl Sender {
                 has_progress |= outbox.on_acknowledged(lane, range);
             }
         });
+        path.losses.on_arrived_after_all(late);
         if count > 0 {
             has_progress |= outbox.on_acknowledged(run.0, run.1);
             path.losses.on_arrived(newest, count);
