@@ -21,17 +21,20 @@ const TICK: Duration = Duration::from_secs(1);
 const KEEPALIVE: Duration = Duration::from_secs(60);
 /// A caller that has all of a server's last words, and sends nothing for this long, is dropped.
 const AFTER_SERVER_ENDS: Duration = Duration::from_secs(10);
-/// On loopback the kernel would queue megabytes, and a key would wait behind them all. Small
-/// segments and a small window keep both programs' buffers small.
-const LOOPBACK_WINDOW: usize = 64 << 10;
+/// On loopback the other program's kernel would queue megabytes, and a key would wait behind them
+/// all. It sizes that queue from our segments and our window, so both are small. The window starts
+/// at the first of these sizes, and grows towards the second to hold `WINDOW_TIME` of what we read.
+const LOOPBACK_WINDOWS: [usize; 2] = [6 << 10, 64 << 10];
+const WINDOW_TIME: Duration = Duration::from_millis(10);
 #[cfg(unix)]
-const LOOPBACK_SEGMENT: u32 = 2 << 10;
+const LOOPBACK_SEGMENT: u32 = 1400;
 
 /// A socket for connections to or from `address`.
 pub(super) fn socket_for(address: SocketAddr) -> io::Result<Socket> {
     let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
     if address.ip().is_loopback() {
-        socket.set_recv_buffer_size(LOOPBACK_WINDOW).ok();
+        // The handshake fixes the largest window, so the small one is set only afterwards.
+        socket.set_recv_buffer_size(LOOPBACK_WINDOWS[1]).ok();
         #[cfg(unix)]
         socket.set_tcp_mss(LOOPBACK_SEGMENT).ok();
     }
@@ -77,6 +80,7 @@ pub(super) fn client_ends(stream: TcpStream) -> Ends {
 }
 
 fn ends(stream: TcpStream, is_server: bool) -> Ends {
+    let window = Window::on_loopback(&stream);
     let connection = Arc::new(Connection {
         stream,
         is_server,
@@ -85,7 +89,7 @@ fn ends(stream: TcpStream, is_server: bool) -> Ends {
         has_shut_down: AtomicBool::new(false),
         is_closed: AtomicBool::new(false),
     });
-    (Box::new(End(connection.clone())), Box::new(End(connection)))
+    (Box::new(End(connection.clone(), window)), Box::new(End(connection, None)))
 }
 
 struct Connection {
@@ -100,7 +104,39 @@ struct Connection {
     is_closed: AtomicBool,
 }
 
-struct End(Arc<Connection>);
+/// A receive window that follows the pace of our reading.
+struct Window {
+    size: usize,
+    counting_since: Instant,
+    bytes: usize,
+}
+
+impl Window {
+    /// The pace is taken over so many times `WINDOW_TIME`, since reads come in bursts.
+    const SAMPLES: u32 = 25;
+
+    fn on_loopback(stream: &TcpStream) -> Option<Self> {
+        stream.peer_addr().ok().filter(|address| address.ip().is_loopback())?;
+        let size = LOOPBACK_WINDOWS[0];
+        SockRef::from(stream).set_recv_buffer_size(size).ok()?;
+        Some(Self { size, counting_since: Instant::now(), bytes: 0 })
+    }
+
+    fn on_read(&mut self, stream: &TcpStream, bytes: usize) {
+        if self.counting_since.elapsed() > WINDOW_TIME * Self::SAMPLES {
+            self.counting_since = Instant::now();
+            self.bytes = 0;
+        }
+        self.bytes += bytes;
+        if self.size < LOOPBACK_WINDOWS[1] && self.bytes > self.size * 2 * Self::SAMPLES as usize {
+            self.size = (self.size * 2).min(LOOPBACK_WINDOWS[1]);
+            SockRef::from(stream).set_recv_buffer_size(self.size).ok();
+        }
+    }
+}
+
+/// Only the end that reads has a window.
+struct End(Arc<Connection>, Option<Window>);
 
 impl Read for End {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -111,7 +147,12 @@ impl Read for End {
                     self.0.has_ended.store(true, SeqCst);
                     return Ok(0);
                 }
-                read => return read,
+                read => {
+                    if let (Ok(length), Some(window)) = (&read, &mut self.1) {
+                        window.on_read(&self.0.stream, *length);
+                    }
+                    return read;
+                }
             }
         }
     }
