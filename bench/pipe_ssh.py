@@ -117,9 +117,7 @@ async def idle() -> None:
         logs = [asyncio.create_task(it.read()) for it in (service.stderr, near.stderr)]
         started = time.monotonic()
         await start_ready(machine, sys.executable, "-c", IDLE_CLIENTS)
-        print(
-            f"{CALLERS} callers connected in turn, in {time.monotonic() - started:.1f} s"
-        )
+        print(f"{CALLERS} callers connected in turn, in {time.monotonic() - started:.1f} s")
 
         def ticks() -> int:
             return sum(map(int, Path(f"/proc/{service.pid}/stat").read_text().split()[13:15]))
@@ -128,9 +126,7 @@ async def idle() -> None:
         await asyncio.sleep(10)
         status = Path(f"/proc/{service.pid}/status").read_text()
         peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1000
-        print(
-            f"The service's peak is {peak:.0f} MB. It idles at {(ticks() - before) / 10}% CPU"
-        )
+        print(f"The service's peak is {peak:.0f} MB. It idles at {(ticks() - before) / 10}% CPU")
         for log in logs:
             log.cancel()
 

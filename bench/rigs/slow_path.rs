@@ -54,7 +54,8 @@ impl Direction {
         let sending = if path.rate > 0.0 { packet.len() as f64 * 8.0 / path.rate } else { 0.0 };
         self.busy_until = starts_at + sending;
         if self.fraction() >= path.loss {
-            let leaves_at = if path.discipline == Discipline::Policer { now } else { self.busy_until };
+            let leaves_at =
+                if path.discipline == Discipline::Policer { now } else { self.busy_until };
             self.under_way.push_back((leaves_at + path.delay, packet.to_vec()));
         }
     }
@@ -96,7 +97,8 @@ fn settings() -> Option<Settings> {
 
 fn main() -> io::Result<()> {
     let path = settings().ok_or_else(|| io::Error::other(USAGE))?;
-    let devices = [io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?];
+    let devices =
+        [io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?];
     let devices = devices.map(File::from);
     let seed = u64::from(std::process::id());
     let mut directions = [seed, !seed].map(|random| Direction { random, ..Direction::default() });

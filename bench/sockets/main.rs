@@ -45,7 +45,8 @@ const CONTESTANTS: [(&str, Transfer); 4] = [
 ];
 
 fn jobs(megabytes: usize) -> [Job; 6] {
-    let job = |peers, size, bytes: usize| Job { peers, messages: bytes.div_ceil(peers * size), size };
+    let job =
+        |peers, size, bytes: usize| Job { peers, messages: bytes.div_ceil(peers * size), size };
     let bytes = megabytes * 1_000_000;
     [
         job(1, 1 << 16, bytes),
@@ -146,7 +147,8 @@ fn main() -> Outcome<ExitCode> {
     if let [mode, address, certificate] = &arguments[..]
         && mode.starts_with("--quinn")
     {
-        return quic::pipe(mode, address.parse()?, certificate.as_ref()).map(|()| ExitCode::SUCCESS);
+        return quic::pipe(mode, address.parse()?, certificate.as_ref())
+            .map(|()| ExitCode::SUCCESS);
     }
     let only = take_option(&mut arguments, "--only");
     let only_job = take_option(&mut arguments, "--job");

@@ -41,7 +41,8 @@ pub fn transfer(job: Job) -> Outcome<usize> {
     let senders = async {
         let mut tasks = JoinSet::new();
         for _ in 0..job.peers {
-            let connecting = endpoint(udp_socket()?, None)?.connect_with(client.clone(), address, "t3")?;
+            let connecting =
+                endpoint(udp_socket()?, None)?.connect_with(client.clone(), address, "t3")?;
             tasks.spawn(async move {
                 let connection = connecting.await?;
                 let mut stream = connection.open_uni().await?;
@@ -90,7 +91,9 @@ pub fn pipe(mode: &str, address: SocketAddr, certificate_file: &Path) -> Outcome
             let endpoint = endpoint(udp_socket_at(address)?, Some(config))?;
             eprintln!("listening");
             let stdout = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
-            return receive(endpoint.accept().await.ok_or("it has closed")?, stdout).await.map(drop);
+            return receive(endpoint.accept().await.ok_or("it has closed")?, stdout)
+                .await
+                .map(drop);
         }
         let config = client_config(std::fs::read(certificate_file)?.into())?;
         let endpoint = endpoint(udp_socket_at(([0; 4], 0).into())?, None)?;

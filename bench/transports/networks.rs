@@ -101,8 +101,12 @@ impl Network {
     /// With a queue of 50 ms.
     pub fn rate(mut self, kilobits: u32) -> Self {
         let bits_a_second = f64::from(kilobits) * 1000.0;
-        self.bottleneck =
-            Some(Bottleneck { bits_a_second, queue: milliseconds(50), rate: Rate::Steady, discipline: Discipline::DropTail });
+        self.bottleneck = Some(Bottleneck {
+            bits_a_second,
+            queue: milliseconds(50),
+            rate: Rate::Steady,
+            discipline: Discipline::DropTail,
+        });
         self.named(match kilobits {
             ..1000 => format!("{kilobits} kbit/s"),
             _ => format!("{} Mbit/s", f64::from(kilobits) / 1000.0),

@@ -105,7 +105,8 @@ pub fn sharing(games: u64, only: &str) -> Vec<Verdict> {
         })
     });
     let long = clean().delay(50).jitter(1).rate(10_000);
-    let managed = [long.clone().policer(), long.codel()].map(|network| (network, LEAST_MANAGED_SHARE));
+    let managed =
+        [long.clone().policer(), long.codel()].map(|network| (network, LEAST_MANAGED_SHARE));
     for (network, least) in drop_tail.chain(managed) {
         for (pair, lag) in [([T3, QUIC], 0), ([T3, QUIC], 3), ([QUIC, T3], 3), ([T3, T3], 3)] {
             let [first, second] = pair.map(|contestant| contestant.name);

@@ -78,9 +78,9 @@ struct Cut {
 }
 
 impl Cut {
-    /// Is about as much `lost` though the `window` is still clearly smaller?
+    /// Is about as much `lost`, though the `window` has been cut twice?
     fn has_failed(&self, window: f64, lost: f64) -> bool {
-        window < self.window * BETA.midpoint(1.0) && lost > self.lost * BETA
+        window < self.window * BETA.midpoint(BETA * BETA) && lost > self.lost * BETA
     }
 }
 
@@ -96,8 +96,8 @@ pub(in crate::link) struct Losses {
     last_lost: (u64, bool),
     /// Packets up to this one left before the congestion window was last reduced.
     recovery_until: u64,
-    /// The last round that was judged, if congestion caused its loss.
-    last_cut: Option<Cut>,
+    /// The first of the latest rounds, if congestion caused the loss in all of them.
+    first_cut: Option<Cut>,
 }
 
 impl Losses {
@@ -162,7 +162,7 @@ impl Losses {
         let lost = self.round.lost_share();
         let is_window_full = round.most_in_flight >= window * FULL_WINDOW;
         let has_many_runs = self.round.lost.min(self.recent.runs) >= FEWEST_EVENTS;
-        let cut_has_failed = self.last_cut.is_some_and(|cut| cut.has_failed(window, lost));
+        let cut_has_failed = self.first_cut.is_some_and(|cut| cut.has_failed(window, lost));
         let flood = FLOOD[usize::from(self.recovery_until > 0)];
         if has_many_runs && lost.min(self.recent.lost_share()) > flood {
             LossCause::Flood
@@ -190,6 +190,9 @@ impl Losses {
 
     pub(super) fn end_round(&mut self, round: &Round, window: f64) {
         let cause = self.cause(round, window);
+        let Count { packets, lost, .. } = self.round;
+        let usual = self.usual.lost_share();
+        log::trace!("{lost} of {packets} lost, where {usual:.3} is usual: {cause:?}");
         let mut cut = None;
         match cause {
             LossCause::Chance if round.has_queue => {}
@@ -199,11 +202,13 @@ impl Losses {
                 self.usual.add_fading(self.round, MEMORY.max(self.round.packets * MEMORY_ROUNDS));
             }
             LossCause::WorsePath => self.usual = self.round,
-            LossCause::FullQueue | LossCause::Overload | LossCause::Flood => {
-                cut = Some(Cut { window, lost: self.round.lost_share() });
+            LossCause::FullQueue | LossCause::Overload => {
+                cut = self.first_cut.or(Some(Cut { window, lost: self.round.lost_share() }));
             }
+            // We have grown into this, so the usual loss was partly our own doing.
+            LossCause::Flood => self.usual = Count::default(),
         }
-        self.last_cut = cut;
+        self.first_cut = cut;
         self.round = Count::default();
     }
 
@@ -293,8 +298,8 @@ mod tests {
     #[test]
     fn loss_that_a_cut_does_not_cure_becomes_the_usual_loss() {
         let mut sender = clean();
-        let causes = [(); 3].map(|()| sender.round(NO_QUEUE, |index| index % 5 == 0));
-        assert_eq!(causes, [Overload, WorsePath, Chance]);
+        let causes = [(); 4].map(|()| sender.round(NO_QUEUE, |index| index % 5 == 0));
+        assert_eq!(causes, [Overload, Overload, WorsePath, Chance]);
     }
 
     #[test]

@@ -12,11 +12,11 @@ use crate::link::recovery::{ACK_DELAY, AckTimer, Eager, Path, Policy};
 use crate::link::wire::stream::{LaneId, Sack, Segment};
 use crate::link::wire::{BASE_DATAGRAM, Traffic};
 
-/// The first of two backlog packets waits this long for the second, so that one sack covers both.
+/// A backlog gets a sack for every second packet, as in RFC 9000. The first of the two waits this
+/// long for the second. A fast backlog gets one only this often, as each costs both sides a wake-up.
 const SACK_DELAY: Duration = Duration::from_millis(1);
-/// A backlog gets about this many sacks in a round trip, as each costs both sides a wake-up.
-const SACKS_IN_A_ROUND: u32 = 24;
-const LONGEST_SACK_GAP: Duration = Duration::from_millis(2);
+/// On a short path, it gets this many in a round trip.
+const SACKS_IN_A_ROUND: u32 = 16;
 /// Sacks get lost too. So each reaches back as far as the last few did, and this many packets more.
 const SACK_OVERLAP: u64 = 96;
 const SACKS_REPEATED: u64 = 3;
@@ -111,7 +111,7 @@ impl Receiver {
     fn on_backlog_packet(&mut self, now: Time, path: &Path) {
         self.backlog_packets += 1;
         if self.backlog_packets <= 2 {
-            let gap = (path.rtt.estimate() / SACKS_IN_A_ROUND).min(LONGEST_SACK_GAP);
+            let gap = (path.rtt.estimate() / SACKS_IN_A_ROUND).min(SACK_DELAY);
             let wait = if self.backlog_packets == 1 { SACK_DELAY } else { Duration::ZERO };
             self.ack_timer.send_by((self.last_sack_at + gap).max(now + wait));
         }
