@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -42,7 +42,18 @@ struct Callers {
 
 struct Caller {
     control: Control,
-    has_given_way: Arc<AtomicBool>,
+    /// Why the service has ended this link, if it has.
+    why_dropped: Arc<OnceLock<&'static str>>,
+}
+
+impl Caller {
+    fn drop_because(&self, why: &'static str) {
+        // A link that had ended already has an outcome of its own.
+        if !self.control.has_ended() {
+            self.why_dropped.get_or_init(|| why);
+        }
+        self.control.abort();
+    }
 }
 
 struct Service {
@@ -176,9 +187,9 @@ impl Service {
     /// Runs until a signal or an outcome, and then tells every caller.
     fn run(&self, mut main: MainThread) -> Result<Exit, Failure> {
         let outcome = main.until_outcome();
-        let controls = Vec::from_iter(self.callers().links.values().map(|it| it.control.clone()));
-        controls.iter().for_each(Control::abort);
-        if !controls.is_empty() {
+        let callers = std::mem::take(&mut self.callers().links);
+        callers.values().for_each(|caller| caller.drop_because("the service is stopping"));
+        if !callers.is_empty() {
             main.until_gone(Some(GOODBYE_PATIENCE))?;
         }
         main.signals.die_if_hung_up();
@@ -259,8 +270,8 @@ impl Service {
         let counts = Arc::new(Counts::default());
         let (sender, outcome) = std::sync::mpsc::sync_channel(1);
         copy::run(socket, role, &self.terms, open, &counts, move |it| drop(sender.send(it)));
-        if place.has_given_way.load(SeqCst) {
-            return Err(Failure::local("it had been silent the longest, and has given way"));
+        if let Some(&why) = place.why_dropped.get() {
+            return Err(Failure::local(why));
         }
         outcome.recv().unwrap_or(Ok(()))?;
         let (sent, received) = (counts.read.load(SeqCst), counts.written.load(SeqCst));
@@ -277,16 +288,15 @@ impl Service {
                 let ended = caller.control.has_ended().then_some(Duration::MAX);
                 Some((ended.or(caller.control.silent_for())?, number))
             });
-            let (silence, number) = silences.max()?;
+            let (_, number) = silences.max()?;
             let silent = callers.links.remove(&number)?;
-            silent.has_given_way.store(silence < Duration::MAX, SeqCst);
-            silent.control.abort();
+            silent.drop_because("it had been silent the longest, and has given way");
         }
         callers.last_number += 1;
         let number = callers.last_number;
-        let has_given_way = Arc::new(AtomicBool::new(false));
-        callers.links.insert(number, Caller { control, has_given_way: has_given_way.clone() });
-        Some(Place { service: self, number, has_given_way })
+        let why_dropped = Arc::new(OnceLock::new());
+        callers.links.insert(number, Caller { control, why_dropped: why_dropped.clone() });
+        Some(Place { service: self, number, why_dropped })
     }
 
     fn full(&self) -> Failure {
@@ -309,7 +319,7 @@ impl Service {
 struct Place<'a> {
     service: &'a Service,
     number: u64,
-    has_given_way: Arc<AtomicBool>,
+    why_dropped: Arc<OnceLock<&'static str>>,
 }
 
 impl Drop for Place<'_> {

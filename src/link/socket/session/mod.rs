@@ -94,6 +94,7 @@ impl Session {
                     self.untold_restart[Half::Read as usize] = is_restart;
                     self.untold_restart[Half::Write as usize] |= is_restart && !self.is_split;
                     self.peer_has_finished = false;
+                    notice(&event);
                 }
                 Event::Finished => self.peer_has_finished = true,
                 other => notice(&other),
