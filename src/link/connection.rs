@@ -150,7 +150,7 @@ impl Connection {
             return Some(to);
         }
         // An extension: the stream's packets.
-        if self.write_stream_packet(now, output, buffer) {
+        if self.write_stream_packet(now, closing.is_some(), output, buffer) {
             return Some(to);
         }
         if self.next_send(closing.as_deref())? > now {

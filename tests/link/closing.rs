@@ -87,3 +87,17 @@ fn one_direction_ends_after_its_last_message_and_the_other_goes_on() {
     let mut core = Pair::clean(false);
     assert_eq!(core.ends[0].link.finish(core.now), Err(SendError::Unsupported));
 }
+
+#[test]
+fn a_side_that_is_closing_delays_no_ack() {
+    let mut pair = Pair::new(1, delay(MILLISECOND), |_, _| {}).connected();
+    // These make a trickle, whose acks would wait for 25 ms.
+    for index in 0..10 {
+        pair.ends[0].link.send(pair.now, &message(index, 10)).unwrap();
+        pair.run_for(10 * MILLISECOND);
+    }
+    pair.ends[1].link.close(pair.now, PATIENCE);
+    pair.ends[0].link.send(pair.now, b"last").unwrap();
+    pair.run_for(10 * MILLISECOND);
+    assert!(pair.ends.iter().all(End::has_ended));
+}

@@ -46,10 +46,11 @@ impl Connection {
     pub(in crate::link) fn write_stream_packet(
         &mut self,
         now: Time,
+        is_closing: bool,
         output: &mut Output,
         buffer: &mut Vec<u8>,
     ) -> bool {
-        let Some(next) = self.choose_stream_packet(now, output) else { return false };
+        let Some(next) = self.choose_stream_packet(now, is_closing, output) else { return false };
         let number = self.take_packet_number();
         let (kind, load, payload) = match next {
             Next::Sack { .. } => (PacketKind::Sack, Load::Ack, None),
@@ -98,13 +99,20 @@ impl Connection {
     }
 
     /// The first of these that is due: a sack, a probe, data, a repair, a repeat, a short ack.
-    fn choose_stream_packet(&mut self, now: Time, output: &mut Output) -> Option<Next> {
+    fn choose_stream_packet(
+        &mut self,
+        now: Time,
+        is_closing: bool,
+        output: &mut Output,
+    ) -> Option<Next> {
         let overhead = self.stream_overhead();
         let Delivery::Stream(stream) = &mut self.delivery else { return None };
         stream.advance(now, &mut self.path);
         let Stream { outbox, sender, receiver, .. } = &mut **stream;
         let path = &self.path;
-        let is_ack_due = receiver.ack_timer.is_due(now);
+        // An ack waits for data that could carry it, but a side that is closing will write no more.
+        let is_ack_due =
+            receiver.ack_timer.is_due(now) || (is_closing && receiver.ack_timer.due_at.is_some());
         if is_ack_due && receiver.owes_sack(&path.received) {
             return Some(Next::Sack { is_full: true });
         }
