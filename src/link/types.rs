@@ -34,7 +34,7 @@ pub struct Config {
     /// Turn it off for a link that carries only moves. Its peer then cannot make it hold
     /// megabytes, and it packs messages into datagrams that fit a 576-byte path.
     pub bulk: bool,
-    /// Stop-and-wait: one message in one datagram, a timeout of at least 300 ms, and one repeat.
+    /// Stop-and-wait: one message in one datagram, and one repeat after each timeout of 300 ms or more.
     /// It is slow, and easy to follow. Off, unless changed.
     ///
     /// The peer need not have it. It turns [`bulk`](Self::bulk) off.

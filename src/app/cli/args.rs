@@ -134,7 +134,7 @@ pub struct UdpOptions {
     #[arg(hide_short_help = true)]
     pub timeout: Option<Duration>,
 
-    /// Stop-and-wait: one datagram, a timeout, and one repeat, with no early copies
+    /// Stop-and-wait: one datagram, and one repeat after each timeout, with no early copies
     #[arg(long, help_heading = "Network")]
     pub textbook: bool,
 

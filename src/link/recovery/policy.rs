@@ -56,7 +56,7 @@ pub(in crate::link) trait Policy: Debug + Sync + RefUnwindSafe {
     }
 }
 
-/// Stop-and-wait: one datagram, a timeout, and one repeat.
+/// Stop-and-wait: one datagram, and one repeat after each timeout.
 #[derive(Debug)]
 pub(in crate::link) struct Textbook;
 
