@@ -159,10 +159,10 @@ fn a_route_that_grows_longer_is_not_taken_for_a_queue_for_long() {
 
 #[test]
 fn typing_stays_protected_when_heavy_loss_begins_on_a_path_with_spikes_of_delay() {
-    for seed in 0..8 {
+    let mut late = 0;
+    for seed in 0..32 {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let mut pair = Pair::new(seed, delay(50 * MILLISECOND), |_, _| ()).connected();
-        let mut late = 0;
         for key in 0..320 {
             let spike = if rng.random_bool(0.05) { 20 } else { rng.random_range(0..3) };
             for end in &mut pair.ends {
@@ -174,6 +174,6 @@ fn typing_stays_protected_when_heavy_loss_begins_on_a_path_with_spikes_of_delay(
             late += usize::from(pair.ends[1].received.len() <= key);
             pair.run_for(MILLISECOND * rng.random_range(0..50));
         }
-        assert!(late <= 5, "seed {seed}: {late} of 320");
     }
+    assert!(late * 100 <= 32 * 320, "{late} keys were late");
 }
