@@ -93,7 +93,7 @@ async def quirky_upnp(internet: Internet, network: Network, quirk: str) -> None:
     await a.turn_on_quirky_upnp(network, quirk)
     players = await both_type([a, b])
     if quirk == "refuses":
-        await explains(players[0], "Turn on UPnP in the other side's")
+        await until_said(players[0], "Turn on UPnP in the other side's")
         await b.turn_on_upnp(network)
     players = await begin(players)
     if quirk == "no-renewal":
