@@ -28,8 +28,8 @@ stand_ins=.ci/checks/emulators
 
 build_for_qemu() {
     cargo build "${with_own_std[@]}" --target $arm
-    arm-linux-gnueabihf-gcc -shared -fPIC -o target/cross/$arm/debug/multicast.so \
-        $stand_ins/qemu_multicast.c
+    arm-linux-gnueabihf-gcc -shared -fPIC -o target/cross/$arm/debug/stand-ins.so \
+        $stand_ins/qemu_*.c
 }
 
 build_for_wine() {

@@ -21,7 +21,7 @@ from two_builds import CASES, Build, meet, meet_through_a_server, run_both_ways
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / "target/cross"
 FOR_ARM = BUILT / "armv7-unknown-linux-gnueabihf/debug"
-QEMU = ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-E", f"LD_PRELOAD={FOR_ARM}/multicast.so"]
+QEMU = ["qemu-arm", "-L", "/usr/arm-linux-gnueabihf", "-E", f"LD_PRELOAD={FOR_ARM}/stand-ins.so"]
 ARM = Build("arm", [*QEMU, str(FOR_ARM / "t3")])
 WINDOWS = Build("windows", ["wine", str(BUILT / "x86_64-pc-windows-gnu/debug/t3.exe")])
 # Each program that is needed, and the Debian packages that give it.
