@@ -37,7 +37,11 @@ async def feed(process: Process, seed: int) -> str:
         piece = generator.randbytes(1_000_000)
         digest.update(piece)
         process.stdin.write(piece)
-        await process.stdin.drain()
+        try:
+            await process.stdin.drain()
+        except ConnectionError:
+            # The pipe has failed. Its own words say more than this error.
+            break
     process.stdin.close()
     return digest.hexdigest()
 

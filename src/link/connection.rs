@@ -393,8 +393,7 @@ impl Connection {
         self.largest_echoed = self.largest_echoed.max(echoed);
         self.liveness.set_rtt(self.path.rtt.upper_bound());
         // A path may pass our acks and drop our data. The echo of an ack then proves nothing.
-        if self.liveness.is_answered_by(echoed) && (was_ack_eliciting || self.is_all_acknowledged())
-        {
+        if self.liveness.is_answered_by(echoed) && (was_ack_eliciting || !self.awaits_ack()) {
             self.on_peer_heard_us(now, output);
         }
     }
@@ -404,11 +403,7 @@ impl Connection {
     /// So the timer of a move stops when `on_messages_acknowledged` calls this, and not for an echo.
     pub fn on_peer_heard_us(&mut self, now: Time, output: &mut Output) {
         self.liveness.on_answer(now, output);
-        let awaits_ack = match &self.delivery {
-            Delivery::Core(core) => core.queued().0 > 0,
-            Delivery::Stream(stream) => stream.outbox.is_waiting_for_ack(),
-        };
-        if !awaits_ack && self.roaming.response().is_none() {
+        if !self.awaits_ack() && self.roaming.response().is_none() {
             self.timer = None;
             self.path.on_all_answered();
         }
@@ -482,6 +477,14 @@ impl Connection {
         match &self.delivery {
             Delivery::Core(core) => core.queued(),
             Delivery::Stream(stream) => stream.outbox.queued(),
+        }
+    }
+
+    /// Is there data for the timer to repeat? Data that the peer has no room for does not count.
+    fn awaits_ack(&self) -> bool {
+        match &self.delivery {
+            Delivery::Core(core) => core.queued().0 > 0,
+            Delivery::Stream(stream) => stream.outbox.is_waiting_for_ack(),
         }
     }
 

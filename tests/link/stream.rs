@@ -73,6 +73,28 @@ fn a_reader_that_pauses_holds_six_mebibytes_and_is_not_taken_for_dead() {
 }
 
 #[test]
+fn two_readers_that_pause_hear_each_other_again_after_an_outage() {
+    let mut pair = Pair::clean(true);
+    for end in &mut pair.ends {
+        end.is_reading = false;
+        end.to_send.extend((0..4).map(|index| message(index, MEBIBYTE)));
+    }
+    pair.run_for(10 * SECOND);
+    for end in &mut pair.ends {
+        (0..4).for_each(|index| end.link.send(pair.now, &message(index, MEBIBYTE)).unwrap());
+    }
+    pair.run_for(10 * SECOND);
+    pair.ends.iter_mut().for_each(|end| end.is_muted = true);
+    pair.run_for(15 * SECOND);
+    assert!(pair.ends.iter().all(|end| end.link.silence().is_some()));
+    pair.ends.iter_mut().for_each(|end| end.is_muted = false);
+    pair.run_for(3 * SECOND);
+    assert!(
+        pair.ends.iter().all(|end| end.link.silence().is_none() && end.link.stats().queued > 0)
+    );
+}
+
+#[test]
 fn a_segment_is_dropped_beyond_the_limit_or_without_the_stream() {
     let limit = 6 * MEBIBYTE as u64;
     for (bulk, offset, is_taken) in

@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use t3::app::faults::{Faults, Outage};
 use t3::link::{Event, PATIENCE, Secret, SendError};
 
-use crate::pair::{End, MEBIBYTE, MILLISECOND, Pair, SECOND, address, message};
+use crate::pair::{End, MEBIBYTE, MILLISECOND, Pair, SECOND, address, delay, message};
 use crate::stepping::Simulation;
 
 fn faults(rng: &mut ChaCha8Rng) -> Faults {
@@ -157,10 +157,50 @@ fn run(seed: u64) {
     }
 }
 
+/// A side that has had no answer for long sends one datagram a second, whatever it has to say.
+/// Those few must be enough to get both directions going again.
+fn recover(seed: u64) {
+    let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+    let one_way = MILLISECOND * rng.random_range(1..100);
+    let has_stream = rng.random_bool(0.9);
+    let mut pair = Pair::new(seed, delay(one_way), |_, it| it.bulk = has_stream).connected();
+    pair.rate = Some(300_000);
+    pair.longest = 1472;
+    pair.allow_datagrams_up_to(1472);
+    for side in 0..2 {
+        let length = pair.ends[side].link.max_message().min(30_000);
+        let count = *[0, 1, 40, 40].choose(rng).unwrap();
+        pair.ends[side].to_send.extend((0..count).map(|index| message(index, length)));
+    }
+    pair.run_for(MILLISECOND * rng.random_range(0..2000));
+    let blocked = [0..1, 1..2, 0..2].choose(rng).unwrap().clone();
+    pair.ends[blocked].iter_mut().for_each(|end| end.is_muted = true);
+    pair.run_for(MILLISECOND * rng.random_range(2000..20_000));
+    pair.ends.iter_mut().for_each(|end| end.is_muted = false);
+    if has_stream {
+        pair.longest = *[1472, 1452, 1172].choose(rng).unwrap();
+    }
+    let ended_at = pair.now;
+    pair.run_until(|pair| pair.ends.iter().all(|end| end.link.silence().is_none()));
+    assert!(pair.now - ended_at < 6 * SECOND, "silent for {:?} more", pair.now - ended_at);
+    pair.run_until(|pair| pair.ends.iter().all(|end| end.link.stats().confirmed));
+    assert!(pair.now - ended_at < 20 * SECOND, "busy for {:?} more", pair.now - ended_at);
+}
+
 #[test]
 fn every_seed_delivers_each_message_once_and_in_order() {
+    for_each_seed(300, run);
+}
+
+#[test]
+fn every_seed_goes_on_soon_after_a_long_outage() {
+    for_each_seed(100, recover);
+}
+
+fn for_each_seed(usual_count: u64, run: fn(u64)) {
     let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let seeds = number("T3_SEED").map_or(0..number("T3_SEEDS").unwrap_or(300), |one| one..one + 1);
+    let count = number("T3_SEEDS").unwrap_or(usual_count);
+    let seeds = number("T3_SEED").map_or(0..count, |one| one..one + 1);
     for seed in seeds {
         assert!(catch_unwind(|| run(seed)).is_ok(), "T3_SEED={seed} fails");
     }

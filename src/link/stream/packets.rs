@@ -105,6 +105,16 @@ impl Connection {
         is_closing: bool,
         output: &mut Output,
     ) -> Option<Next> {
+        let is_responding = self.roaming.response().is_some();
+        let is_timer_due = self.timer.as_ref().is_some_and(|timer| now >= timer.due_at);
+        // Towards a silent peer the backoff lets few datagrams leave, so a repeat goes first. An ack
+        // would draw no answer, and new data may be too large for the path.
+        if self.liveness.silence.is_some()
+            && !is_responding
+            && let Some(repeat) = self.due_repeat(now, output)
+        {
+            return Some(repeat);
+        }
         let overhead = self.stream_overhead();
         let Delivery::Stream(stream) = &mut self.delivery else { return None };
         stream.advance(now, &mut self.path);
@@ -117,18 +127,16 @@ impl Connection {
             return Some(Next::Sack { is_full: true });
         }
         // While the peer validates our new address, the timer repeats our response instead.
-        let is_responding = self.roaming.response().is_some();
-        let due_timer = self.timer.as_mut().filter(|timer| now >= timer.due_at);
-        if is_responding && (due_timer.is_some() || self.ack_timer.is_due(now)) {
+        if is_responding && (is_timer_due || self.ack_timer.is_due(now)) {
             return None;
         }
-        let size = sender.datagram_size.current;
 
         if sender.is_segment_due(now, outbox, path) {
             if let Some(size) = sender.next_probe(outbox, path) {
                 return Some(Next::Probe { size });
             }
-            if let Some(segment) = sender.next_segment(now, size - overhead, outbox, path) {
+            let room = sender.datagram_size.current - overhead;
+            if let Some(segment) = sender.next_segment(now, room, outbox, path) {
                 output.stats.resent += u64::from(segment.is_retransmission);
                 self.restart_timer(now, segment.schedule);
                 let kind = PacketKind::Segment(segment.traffic);
@@ -142,15 +150,20 @@ impl Connection {
             self.restart_timer(now, schedule);
             return Some(Next::Repair);
         }
-        if let Some(timer) = due_timer
-            && let Some(piece) = sender.repeat(timer, timer.datagram_size(size) - overhead, outbox)
-        {
-            output.stats.resent += 1;
-            timer.on_sent(now, self.policy, &path.rtt);
-            let kind = PacketKind::Segment(timer.schedule.traffic);
-            return Some(Next::Segment { piece, kind, load: Load::AckEliciting });
-        }
-        is_ack_due.then_some(Next::Sack { is_full: false })
+        self.due_repeat(now, output).or(is_ack_due.then_some(Next::Sack { is_full: false }))
+    }
+
+    /// The retransmission timer's segment, if the timer is due and there is data to repeat.
+    fn due_repeat(&mut self, now: Time, output: &mut Output) -> Option<Next> {
+        let overhead = self.stream_overhead();
+        let timer = self.timer.as_mut().filter(|timer| now >= timer.due_at)?;
+        let Delivery::Stream(stream) = &mut self.delivery else { return None };
+        let room = timer.datagram_size(stream.sender.datagram_size.current) - overhead;
+        let piece = stream.sender.repeat(timer, room, &mut stream.outbox)?;
+        output.stats.resent += 1;
+        timer.on_sent(now, self.policy, &self.path.rtt);
+        let kind = PacketKind::Segment(timer.schedule.traffic);
+        Some(Next::Segment { piece, kind, load: Load::AckEliciting })
     }
 
     /// The timer runs from the packet that is leaving now. Earlier ones are watched by its ack.
