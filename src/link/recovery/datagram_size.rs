@@ -12,6 +12,9 @@ const MAX_PROBES: u8 = 3;
 const PRECISION: usize = 16;
 /// So many large packets must be lost, with no later one arriving, to show a black hole.
 const BLACK_HOLE_LOSSES: u32 = 8;
+/// An arrival speaks against a black hole only if it has this share of the size that was last lost.
+/// What remains of a lost packet after a small repeat is shorter, and may well pass.
+const COMPARABLE_SHARE: f64 = 0.75;
 /// The path may change, so a size that has failed gets one more probe after so many packets. The
 /// number doubles each time.
 const RETRY_AFTER: std::ops::RangeInclusive<u64> = 256..=4096;
@@ -31,6 +34,7 @@ pub(in crate::link) struct DatagramSize {
     /// A packet is large if it would not fit after a fallback.
     newest_large_arrived: u64,
     large_lost: u32,
+    last_lost_size: usize,
 }
 
 impl Default for DatagramSize {
@@ -45,6 +49,7 @@ impl Default for DatagramSize {
             retry_after: *RETRY_AFTER.start(),
             newest_large_arrived: 0,
             large_lost: 0,
+            last_lost_size: 0,
         }
     }
 }
@@ -105,7 +110,8 @@ impl DatagramSize {
     }
 
     pub fn on_arrived(&mut self, number: u64, size: usize) {
-        if size > self.fallback() && number > self.newest_large_arrived {
+        let is_comparable = size as f64 >= self.last_lost_size as f64 * COMPARABLE_SHARE;
+        if size > self.fallback() && is_comparable && number > self.newest_large_arrived {
             self.newest_large_arrived = number;
             self.large_lost = 0;
         }
@@ -113,7 +119,11 @@ impl DatagramSize {
 
     /// `last_sent` is the number of our latest packet.
     pub fn on_lost(&mut self, number: u64, size: usize, last_sent: u64) {
-        if size <= self.fallback() || number <= self.newest_large_arrived {
+        if size <= self.fallback() {
+            return;
+        }
+        self.last_lost_size = size;
+        if number <= self.newest_large_arrived {
             return;
         }
         self.large_lost += 1;
@@ -169,6 +179,18 @@ mod tests {
             let probes = transfer(&mut size, first..first + 5000, most);
             assert!((most - PRECISION..=most).contains(&size.current), "{most}: {size:?}");
             assert!(probes < 40, "{most}: {probes}");
+        }
+    }
+
+    #[test]
+    fn only_packets_of_about_the_lost_size_rule_out_a_black_hole() {
+        for (arriving, expected) in [(1190, BASE_DATAGRAM), (726, SMALL_DATAGRAM)] {
+            let mut size = DatagramSize::default();
+            for number in (1..100).step_by(2) {
+                size.on_lost(number, size.current, number);
+                size.on_arrived(number + 1, arriving);
+            }
+            assert_eq!(size.current, expected);
         }
     }
 }
