@@ -183,6 +183,9 @@ impl MeetLayer {
         }
         while let Some(event) = self.meeting.poll_event() {
             if let MeetEvent::Path { peer, .. } = event {
+                if self.peer_at.is_some() {
+                    link.on_path_changed();
+                }
                 self.peer_at = Some(peer);
             }
             (self.listener)(event);

@@ -110,14 +110,29 @@ impl Connection {
         let candidate = &mut self.roaming.candidate;
         if candidate.take_if(|it| it.address == from && it.token == token).is_some() {
             self.handshake.address = from;
-            self.path.on_moved();
-            if let Delivery::Stream(stream) = &mut self.delivery {
-                stream.on_moved();
-            }
+            self.on_path_changed();
             output.event(Event::PeerMoved(from));
         }
         if from == self.handshake.address {
             self.ack_timer.send_by(now);
+        }
+    }
+
+    /// The new path may be longer or narrower, and may carry only smaller datagrams.
+    fn on_path_changed(&mut self) {
+        self.path.on_moved();
+        if let Delivery::Stream(stream) = &mut self.delivery {
+            stream.on_moved();
+        }
+    }
+}
+
+#[cfg(feature = "meet")]
+impl crate::link::Link {
+    /// For a layer that has taken another route to the peer, which the link cannot see.
+    pub(crate) fn on_path_changed(&mut self) {
+        if let Some(connection) = self.state.connection_mut() {
+            connection.on_path_changed();
         }
     }
 }

@@ -68,7 +68,7 @@ impl Path {
         }
     }
 
-    /// The peer is at another address, so the way there may be longer or narrower.
+    /// Forgets what was true only of the old path.
     pub fn on_moved(&mut self) {
         self.rtt.forget_base();
         self.controller = Controller::new();

@@ -241,7 +241,7 @@ impl Port {
         let Some(peer) = self.peers.get(id) else { return };
         peer.advance(now);
         let link = &mut peer.session.link;
-        if let Some(address) = link.peer() {
+        if let Some(address) = peer.layer.peer(link) {
             link.allow_datagrams_up_to(self.udp.max_datagram(address));
         }
         self.batch.is_peer_answering = link.silence().is_none();
