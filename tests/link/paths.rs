@@ -96,6 +96,22 @@ fn a_transfer_fills_the_path_but_not_its_queue_even_with_random_loss() {
 }
 
 #[test]
+fn a_transfer_gets_its_rate_back_when_a_short_path_begins_to_lose() {
+    for (seed, microseconds) in [100, 500, 2000, 8000].into_iter().enumerate() {
+        for loss in [0.05, 0.2] {
+            let faults = delay(Duration::from_micros(microseconds));
+            let mut pair = Pair::new(seed as u64, faults, |_, _| ()).connected();
+            pair.rate = Some(2_000_000);
+            pair.deliver((0..1000).map(|index| message(index, 1000)));
+            pair.ends.iter_mut().for_each(|end| end.path.faults.loss = loss);
+            let took = pair.deliver((0..4000).map(|index| message(index, 1000)));
+            // The path itself needs up to 2.7 s.
+            assert!(took < 4 * SECOND, "{microseconds} us, {loss}: {took:?}");
+        }
+    }
+}
+
+#[test]
 fn copies_stop_when_they_are_what_fills_the_queue() {
     let faults = Faults { loss: 0.1, ..delay(25 * MILLISECOND) };
     let mut pair = Pair::new(1, faults, |_, _| ()).connected();

@@ -18,6 +18,8 @@ const FULL_WINDOW: f64 = 0.8;
 /// Loss above this share is never put down to chance: before the first cut of the window, and later.
 /// The first is lower, as the usual loss may so far have been learnt from an overflowing queue.
 const FLOOD: [f64; 2] = [0.4, 0.6];
+/// A cut has helped once so many losses have stayed away that the loss before it would have brought.
+const LOSSES_SPARED: f64 = 8.0;
 /// The peer's report of the loss counts for as much as this many packets of our own count. It fades
 /// as that count grows.
 const REPORT_WEIGHT: f64 = 16.0;
@@ -75,9 +77,19 @@ impl Count {
 struct Cut {
     window: f64,
     lost: f64,
+    /// The packets since the latest cut, in rounds that lost no more than usual.
+    calm_packets: f64,
 }
 
 impl Cut {
+    /// Takes a round of so many `packets` with the usual loss. Returns `None` once the cut has
+    /// helped. One round cannot show that if it has few packets, as it may just have been lucky.
+    fn after_calm_round(self, packets: f64) -> Option<Self> {
+        let calm_packets = self.calm_packets + packets;
+        let has_helped = calm_packets * self.lost >= LOSSES_SPARED || calm_packets >= MEMORY;
+        (!has_helped).then_some(Self { calm_packets, ..self })
+    }
+
     /// Is about as much `lost`, though the `window` has been cut twice?
     fn has_failed(&self, window: f64, lost: f64) -> bool {
         window < self.window * BETA.midpoint(BETA * BETA) && lost > self.lost * BETA
@@ -96,7 +108,7 @@ pub(in crate::link) struct Losses {
     last_lost: (u64, bool),
     /// Packets up to this one left before the congestion window was last reduced.
     recovery_until: u64,
-    /// The first of the latest rounds, if congestion caused the loss in all of them.
+    /// The first of the latest cuts, until it is known whether they have helped.
     first_cut: Option<Cut>,
 }
 
@@ -200,13 +212,18 @@ impl Losses {
             LossCause::Chance if self.deviations() > 1.0 && self.round.packets < MEMORY => return,
             LossCause::Chance => {
                 self.usual.add_fading(self.round, MEMORY.max(self.round.packets * MEMORY_ROUNDS));
+                cut = self.first_cut.and_then(|cut| cut.after_calm_round(packets));
             }
             LossCause::WorsePath => self.usual = self.round,
             LossCause::FullQueue | LossCause::Overload => {
-                cut = self.first_cut.or(Some(Cut { window, lost: self.round.lost_share() }));
+                let this_cut = Cut { window, lost: self.round.lost_share(), calm_packets: 0.0 };
+                cut = Some(Cut { calm_packets: 0.0, ..self.first_cut.unwrap_or(this_cut) });
             }
             // We have grown into this, so the usual loss was partly our own doing.
-            LossCause::Flood => self.usual = Count::default(),
+            LossCause::Flood if round.has_spare() => self.usual = Count::default(),
+            // A transfer's next round may still overflow, and must not become the usual loss. So
+            // the path counts as clean until cuts have failed.
+            LossCause::Flood => self.usual = Count { packets: MEMORY, ..Count::default() },
         }
         self.first_cut = cut;
         self.round = Count::default();
@@ -237,7 +254,16 @@ mod tests {
     impl Sender {
         /// A round of 200 packets that fill the window. `is_lost` is given each one's index.
         fn round(&mut self, has_queue: bool, is_lost: impl Fn(u64) -> bool) -> LossCause {
-            for index in 0..200 {
+            self.round_of(200, has_queue, is_lost)
+        }
+
+        fn round_of(
+            &mut self,
+            packets: u64,
+            has_queue: bool,
+            is_lost: impl Fn(u64) -> bool,
+        ) -> LossCause {
+            for index in 0..packets {
                 self.number += 1;
                 if is_lost(index) {
                     self.losses.on_lost(self.number, true);
@@ -300,6 +326,22 @@ mod tests {
         let mut sender = clean();
         let causes = [(); 4].map(|()| sender.round(NO_QUEUE, |index| index % 5 == 0));
         assert_eq!(causes, [Overload, Overload, WorsePath, Chance]);
+    }
+
+    #[test]
+    fn lucky_rounds_of_two_packets_do_not_hide_that_cuts_have_failed() {
+        let mut sender = clean();
+        let causes = Vec::from_iter(
+            (0..200).map(|round| sender.round_of(2, NO_QUEUE, |index| index == 0 && round % 8 < 3)),
+        );
+        assert!(causes.contains(&WorsePath) && !causes[100..].contains(&Overload), "{causes:?}");
+    }
+
+    #[test]
+    fn loss_that_remains_after_a_flood_is_not_taken_for_the_usual_loss() {
+        let mut sender = Sender::default();
+        assert_eq!(sender.round(NO_QUEUE, |index| index % 4 > 0), Flood);
+        assert_eq!(sender.round(NO_QUEUE, |index| index % 4 == 0), Overload);
     }
 
     #[test]

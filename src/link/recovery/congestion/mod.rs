@@ -100,7 +100,8 @@ impl Round {
         self.queue_share < NO_QUEUE && !self.has_queue
     }
 
-    fn has_spare(&self) -> bool {
+    /// Copies and repairs were a notable part of what was in flight.
+    pub fn has_spare(&self) -> bool {
         self.most_in_flight > self.most_data_in_flight * (1.0 + SPARE_SHARE)
     }
 
