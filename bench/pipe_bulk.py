@@ -35,6 +35,7 @@ PATHS = [
     SlowPath(0.05, 20e6, 0.05, 0.2),
     SlowPath(0.01, 300e6, 0.01, 0.002),
     SlowPath(0.3, 30e6, 0.3, 0.02),
+    SlowPath(0.001, 100e6, 0.02, 0.1),
 ]
 SHARED_PATHS = [
     *(SlowPath(0.02, 10e6, queue) for queue in (0.01, 0.05, 0.2)),

@@ -2,7 +2,7 @@
 //!
 //! Random loss stays the same whatever we send, and needs no queue. So this learns the **usual**
 //! loss from rounds with no queue, and blames congestion for what that does not explain. It counts
-//! **runs** of lost packets, since an outage takes one long run and overload takes many short ones.
+//! **runs** of lost packets too, since one long run may be an outage, and many are not.
 
 use super::congestion::{BETA, Round};
 
@@ -70,19 +70,32 @@ impl Count {
     fn lost_share(&self) -> f64 {
         self.lost / self.packets.max(1.0)
     }
+
+    fn arrived(&self) -> f64 {
+        (self.packets - self.lost).max(1.0)
+    }
+
+    /// The variance of the square root of `lost / arrived`. For random events it does not depend on
+    /// their rate. Losses in runs of mean length `n` are fewer events, and vary `2n - 1` times as much.
+    fn variance(&self) -> f64 {
+        let run_length = (self.lost / self.runs.max(1.0)).max(1.0);
+        (2.0 * run_length - 1.0) / self.arrived() / 4.0
+    }
 }
 
-/// The congestion window that was cut, and the share that was lost with it.
+/// One or more cuts of the congestion window, which have not yet been seen to help.
 #[derive(Debug, Clone, Copy)]
-struct Cut {
+struct Cuts {
+    /// The window before the first.
     window: f64,
+    /// The share whose loss caused the latest.
     lost: f64,
-    /// The packets since the latest cut, in rounds that lost no more than usual.
+    /// The packets since the latest, in rounds that lost no more than usual.
     calm_packets: f64,
 }
 
-impl Cut {
-    /// Takes a round of so many `packets` with the usual loss. Returns `None` once the cut has
+impl Cuts {
+    /// Takes a round of so many `packets` with the usual loss. Returns `None` once the cuts have
     /// helped. One round cannot show that if it has few packets, as it may just have been lucky.
     fn after_calm_round(self, packets: f64) -> Option<Self> {
         let calm_packets = self.calm_packets + packets;
@@ -91,7 +104,7 @@ impl Cut {
     }
 
     /// Is about as much `lost`, though the `window` has been cut twice?
-    fn has_failed(&self, window: f64, lost: f64) -> bool {
+    fn have_failed(&self, window: f64, lost: f64) -> bool {
         window < self.window * BETA.midpoint(BETA * BETA) && lost > self.lost * BETA
     }
 }
@@ -108,8 +121,7 @@ pub(in crate::link) struct Losses {
     last_lost: (u64, bool),
     /// Packets up to this one left before the congestion window was last reduced.
     recovery_until: u64,
-    /// The first of the latest cuts, until it is known whether they have helped.
-    first_cut: Option<Cut>,
+    cuts: Option<Cuts>,
 }
 
 impl Losses {
@@ -160,21 +172,20 @@ impl Losses {
         self.usual.runs >= FEWEST_EVENTS / 2.0
     }
 
-    /// By how many standard deviations the round has more runs of loss than usual.
+    /// By how many standard deviations the round has lost more than usual. It compares the packets
+    /// lost for each one that arrived, as that keeps growing with an overload.
     fn deviations(&self) -> f64 {
-        let usual_packets = self.usual.packets.max(1.0);
-        let round_packets = self.round.packets.max(1.0);
-        // The square root of a count of random events has the same spread whatever their rate.
-        let spread = (1.0 / usual_packets + 1.0 / round_packets).sqrt() / 2.0;
-        let usual = ((self.usual.runs + 0.5) / usual_packets).sqrt();
-        ((self.round.runs / round_packets).sqrt() - usual) / spread
+        // Half a loss is added, as a path that has lost nothing so far may only have been lucky.
+        let usual = ((self.usual.lost + 0.5) / self.usual.arrived()).sqrt();
+        let round = (self.round.lost / self.round.arrived()).sqrt();
+        (round - usual) / (self.usual.variance() + self.round.variance()).sqrt()
     }
 
     fn cause(&self, round: &Round, window: f64) -> LossCause {
         let lost = self.round.lost_share();
         let is_window_full = round.most_in_flight >= window * FULL_WINDOW;
         let has_many_runs = self.round.lost.min(self.recent.runs) >= FEWEST_EVENTS;
-        let cut_has_failed = self.first_cut.is_some_and(|cut| cut.has_failed(window, lost));
+        let have_cuts_failed = self.cuts.is_some_and(|cuts| cuts.have_failed(window, lost));
         let flood = FLOOD[usize::from(self.recovery_until > 0)];
         if has_many_runs && lost.min(self.recent.lost_share()) > flood {
             LossCause::Flood
@@ -182,7 +193,7 @@ impl Losses {
             LossCause::FullQueue
         } else if self.deviations() <= CLEAR_DEVIATIONS {
             LossCause::Chance
-        } else if cut_has_failed && !round.has_queue {
+        } else if have_cuts_failed && !round.has_queue {
             LossCause::WorsePath
         } else {
             LossCause::Overload
@@ -205,19 +216,19 @@ impl Losses {
         let Count { packets, lost, .. } = self.round;
         let usual = self.usual.lost_share();
         log::trace!("{lost} of {packets} lost, where {usual:.3} is usual: {cause:?}");
-        let mut cut = None;
+        let mut cuts = None;
         match cause {
-            LossCause::Chance if round.has_queue => {}
             // A suspect round is judged together with the next, so that a slow rise shows too.
             LossCause::Chance if self.deviations() > 1.0 && self.round.packets < MEMORY => return,
+            LossCause::Chance if round.has_queue => {}
             LossCause::Chance => {
                 self.usual.add_fading(self.round, MEMORY.max(self.round.packets * MEMORY_ROUNDS));
-                cut = self.first_cut.and_then(|cut| cut.after_calm_round(packets));
+                cuts = self.cuts.and_then(|cuts| cuts.after_calm_round(packets));
             }
             LossCause::WorsePath => self.usual = self.round,
             LossCause::FullQueue | LossCause::Overload => {
-                let this_cut = Cut { window, lost: self.round.lost_share(), calm_packets: 0.0 };
-                cut = Some(Cut { calm_packets: 0.0, ..self.first_cut.unwrap_or(this_cut) });
+                let window = self.cuts.map_or(window, |cuts| cuts.window);
+                cuts = Some(Cuts { window, lost: self.round.lost_share(), calm_packets: 0.0 });
             }
             // We have grown into this, so the usual loss was partly our own doing.
             LossCause::Flood if round.has_spare() => self.usual = Count::default(),
@@ -225,7 +236,7 @@ impl Losses {
             // the path counts as clean until cuts have failed.
             LossCause::Flood => self.usual = Count { packets: MEMORY, ..Count::default() },
         }
-        self.first_cut = cut;
+        self.cuts = cuts;
         self.round = Count::default();
     }
 
@@ -316,9 +327,17 @@ mod tests {
 
     #[test]
     fn a_small_rise_shows_over_several_rounds() {
-        let mut sender = Sender::used_to(|index| index % 20 == 0);
-        let causes = [(); 3].map(|()| sender.round(NO_QUEUE, |index| index % 9 == 0));
-        assert!(causes[0] == Chance && causes.contains(&Overload), "{causes:?}");
+        for has_queue in [NO_QUEUE, QUEUE] {
+            let mut sender = Sender::used_to(|index| index % 20 == 0);
+            let causes = [(); 3].map(|()| sender.round(has_queue, |index| index % 10 == 0));
+            assert!(causes[0] == Chance && causes.contains(&Overload), "{causes:?}");
+        }
+    }
+
+    #[test]
+    fn longer_runs_are_overload_though_there_are_no_more_of_them() {
+        let mut sender = Sender::used_to(|index| index % 8 == 0);
+        assert_eq!(sender.round(NO_QUEUE, |index| index % 8 < 4), Overload);
     }
 
     #[test]
