@@ -143,7 +143,7 @@ impl Losses {
             pairs: f64::from(continues_run && was_followed),
         };
         self.recent.add_fading(count, MEMORY);
-        if number > self.recovery_until {
+        if !self.is_in_recovery(number) {
             self.round.add(count);
         }
     }
@@ -238,6 +238,12 @@ impl Losses {
         }
         self.cuts = cuts;
         self.round = Count::default();
+    }
+
+    /// Returns true if this packet left before the congestion window was last reduced. What becomes
+    /// of it says nothing about the present window. RFC 9002 calls that the recovery period.
+    pub(super) fn is_in_recovery(&self, number: u64) -> bool {
+        number <= self.recovery_until
     }
 
     pub(super) fn on_window_reduced(&mut self, last_sent: u64) {

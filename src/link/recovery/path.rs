@@ -7,14 +7,12 @@ use super::eager::{ACK_DELAY, Cadence, Loss};
 use super::losses::Losses;
 use super::rounds::Rounds;
 use super::rtt::RoundTrip;
-use super::sent::{Load, Payload, SentPacket, SentPackets};
+use super::sent::{HEADER_BYTES, Load, Payload, SentPacket, SentPackets};
 use crate::Time;
 use crate::link::nonces::Handshake;
 use crate::link::received::{LossCount, ReceivedPackets, ReceivedSyncs};
 use crate::link::stream;
 
-/// IPv4 and UDP.
-const HEADER_BYTES: usize = 28;
 /// In the core, no more packets than this leave in the longest round trip.
 const CORE_MAX_IN_FLIGHT: usize = 128;
 /// In the core, a packet that this many others have overtaken is dropped.
@@ -40,9 +38,6 @@ pub(in crate::link) struct Path {
     pub losses: Losses,
     rounds: Rounds,
     controller: Controller,
-    /// Packets up to this one left before the congestion window was last reduced. What becomes of
-    /// them says nothing about the present window. RFC 9002 calls this the recovery period.
-    recovery_until: u64,
     last_data_at: Time,
     last_data_bytes: usize,
 }
@@ -62,7 +57,6 @@ impl Path {
             losses: Losses::default(),
             rounds: Rounds::default(),
             controller: Controller::new(),
-            recovery_until: 0,
             last_data_at: Time::ZERO,
             last_data_bytes: 0,
         }
@@ -104,7 +98,7 @@ impl Path {
         let is_ack_eliciting = packet.bytes > 0;
         if let Some(sample) = self.rtt.on_echo(now, packet.sent_at, ack_delay)
             && is_ack_eliciting
-            && number > self.recovery_until
+            && !self.losses.is_in_recovery(number)
         {
             self.on_sample(now, &packet, sample, in_flight_before - self.sent.bytes_in_flight);
         }
@@ -147,9 +141,8 @@ impl Path {
     }
 
     fn begin_recovery(&mut self) {
-        self.recovery_until = self.sent.last_number;
         self.rounds.on_window_reduced();
-        self.losses.on_window_reduced(self.recovery_until);
+        self.losses.on_window_reduced(self.sent.last_number);
     }
 
     pub fn on_all_answered(&mut self) {

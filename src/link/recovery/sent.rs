@@ -10,6 +10,8 @@ use super::rtt::GRANULARITY;
 use crate::Time;
 use crate::link::stream::Piece;
 
+/// The IPv4 and UDP headers, which load the path as much as our own bytes do.
+pub(super) const HEADER_BYTES: usize = 28;
 /// The margin for reordering, in sixteenths of the round trip. It starts at the least, and grows
 /// each time that a packet which was declared lost arrives after all.
 const MARGIN: std::ops::RangeInclusive<u32> = 3..=16;
@@ -59,6 +61,13 @@ pub(in crate::link) struct SentPacket {
     pub is_followed: bool,
     /// An ack has said that it is missing. Otherwise it may be the acks that were lost.
     pub is_reported_missing: bool,
+}
+
+impl SentPacket {
+    /// Without the IP and UDP headers.
+    pub fn datagram_size(&self) -> usize {
+        self.bytes.saturating_sub(HEADER_BYTES)
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -25,8 +25,6 @@ const LONGEST_BACKLOG_BURST: Duration = Duration::from_millis(3);
 const BATCH_TIME: Duration = Duration::from_millis(1);
 /// Repairs can reach only so many of the last segments of a backlog.
 const REPAIRABLE_SEGMENTS: usize = repair::SPAN as usize * 3 / 4;
-/// The IP and UDP headers, which a sent packet's size includes.
-const IP_AND_UDP: usize = 28;
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Sender {
@@ -254,7 +252,7 @@ impl Sender {
         near.filter_map(|packet| {
             let Some(Payload::Segment(piece)) = packet.payload else { return None };
             // The datagram size may have fallen since the segment left.
-            let fits = packet.bytes - IP_AND_UDP + repair::OVERHEAD <= self.datagram_size.current;
+            let fits = packet.datagram_size() + repair::OVERHEAD <= self.datagram_size.current;
             (piece.header.is_repairable && fits && outbox.holds(&piece))
                 .then_some((packet.number, piece))
         })
@@ -308,7 +306,7 @@ impl Sender {
             }
             count += 1;
             newest = packet.number;
-            self.datagram_size.on_arrived(packet.number, packet.bytes - IP_AND_UDP);
+            self.datagram_size.on_arrived(packet.number, packet.datagram_size());
             let Some(Payload::Segment(piece)) = packet.payload else { return };
             let lane = piece.header.lane;
             if lane == run.0 && !lane.is_latest && piece.range().start == run.1.end {
@@ -346,7 +344,7 @@ impl Sender {
         if let Some(Payload::Probe) = lost.payload {
             return self.datagram_size.on_probe_lost(lost.number);
         }
-        self.datagram_size.on_lost(lost.number, lost.bytes - IP_AND_UDP, path.sent.last_number);
+        self.datagram_size.on_lost(lost.number, lost.datagram_size(), path.sent.last_number);
         if lost.is_reported_missing {
             path.losses.on_lost(lost.number, lost.is_followed);
         }

@@ -89,7 +89,8 @@ fn ends(stream: TcpStream, is_server: bool) -> Ends {
         has_shut_down: AtomicBool::new(false),
         is_closed: AtomicBool::new(false),
     });
-    (Box::new(End(connection.clone(), window)), Box::new(End(connection, None)))
+    let input = ReadEnd { connection: connection.clone(), window };
+    (Box::new(input), Box::new(WriteEnd { connection }))
 }
 
 struct Connection {
@@ -135,21 +136,24 @@ impl Window {
     }
 }
 
-/// Only the end that reads has a window.
-struct End(Arc<Connection>, Option<Window>);
+struct ReadEnd {
+    connection: Arc<Connection>,
+    /// `None` unless the connection is on loopback.
+    window: Option<Window>,
+}
 
-impl Read for End {
+impl Read for ReadEnd {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            match (&self.0.stream).read(buffer) {
-                Err(error) if is_pause(&error) && !self.0.is_closed.load(SeqCst) => {}
+            match (&self.connection.stream).read(buffer) {
+                Err(error) if is_pause(&error) && !self.connection.is_closed.load(SeqCst) => {}
                 Ok(0) => {
-                    self.0.has_ended.store(true, SeqCst);
+                    self.connection.has_ended.store(true, SeqCst);
                     return Ok(0);
                 }
                 read => {
-                    if let (Ok(length), Some(window)) = (&read, &mut self.1) {
-                        window.on_read(&self.0.stream, *length);
+                    if let (Ok(length), Some(window)) = (&read, &mut self.window) {
+                        window.on_read(&self.connection.stream, *length);
                     }
                     return read;
                 }
@@ -158,10 +162,10 @@ impl Read for End {
     }
 }
 
-impl Input for End {
+impl Input for ReadEnd {
     /// A reset is reported only once, and the writer may have had it. The reader then sees an end.
     fn has_really_ended(&mut self) -> bool {
-        self.0.stream.peer_addr().is_ok() || self.0.has_shut_down.load(SeqCst)
+        self.connection.stream.peer_addr().is_ok() || self.connection.has_shut_down.load(SeqCst)
     }
 
     fn watch_after_end(&mut self, counts: &Counts) -> Result<(), Failure> {
@@ -171,22 +175,28 @@ impl Input for End {
             if counts.is_over.load(SeqCst) || counts.has_output_ended.load(SeqCst) {
                 return Ok(());
             }
-            if counts.is_input_delivered.load(SeqCst) && !self.0.has_taken_more.load(SeqCst) {
+            if counts.is_input_delivered.load(SeqCst)
+                && !self.connection.has_taken_more.load(SeqCst)
+            {
                 idle += TICK;
             }
-            let is_reset = self.0.stream.peer_addr().is_err();
-            if is_reset || (self.0.is_server && idle >= AFTER_SERVER_ENDS) {
-                let program = if self.0.is_server { "server" } else { "client" };
+            let is_reset = self.connection.stream.peer_addr().is_err();
+            if is_reset || (self.connection.is_server && idle >= AFTER_SERVER_ENDS) {
+                let program = if self.connection.is_server { "server" } else { "client" };
                 return Err(Failure::local(format!("the TCP {program} has closed its connection")));
             }
         }
     }
 }
 
-impl Write for End {
+struct WriteEnd {
+    connection: Arc<Connection>,
+}
+
+impl Write for WriteEnd {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.has_taken_more.store(self.0.has_ended.load(SeqCst), SeqCst);
-        (&self.0.stream).write(bytes)
+        self.connection.has_taken_more.store(self.connection.has_ended.load(SeqCst), SeqCst);
+        (&self.connection.stream).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -194,28 +204,30 @@ impl Write for End {
     }
 }
 
-impl Output for End {
+impl Output for WriteEnd {
     fn end(&mut self, _: &Counts) -> io::Result<()> {
-        self.0.has_shut_down.store(true, SeqCst);
-        self.0.stream.shutdown(Shutdown::Write)
+        self.connection.has_shut_down.store(true, SeqCst);
+        self.connection.stream.shutdown(Shutdown::Write)
     }
 
     /// ssh says goodbye to its server, and then hangs up on its ProxyCommand. A server that answers
     /// its caller's last bytes by closing has had all that it wanted.
     fn accepts_hang_up(&mut self, _: &Counts) -> bool {
         let deadline = Instant::now() + TICK;
-        while !self.0.has_ended.load(SeqCst) && Instant::now() < deadline {
+        while !self.connection.has_ended.load(SeqCst) && Instant::now() < deadline {
             sleep(TICK / 100);
         }
-        self.0.is_server && self.0.has_ended.load(SeqCst) && !self.0.has_taken_more.load(SeqCst)
+        self.connection.is_server
+            && self.connection.has_ended.load(SeqCst)
+            && !self.connection.has_taken_more.load(SeqCst)
     }
 
     fn close(&mut self, is_complete: bool) {
         // After our FIN, what the connection still has queued is whole, and must not be reset.
-        if is_complete || self.0.has_shut_down.load(SeqCst) {
-            SockRef::from(&self.0.stream).set_linger(None).ok();
+        if is_complete || self.connection.has_shut_down.load(SeqCst) {
+            SockRef::from(&self.connection.stream).set_linger(None).ok();
         }
-        self.0.is_closed.store(true, SeqCst);
-        self.0.stream.shutdown(Shutdown::Read).ok();
+        self.connection.is_closed.store(true, SeqCst);
+        self.connection.stream.shutdown(Shutdown::Read).ok();
     }
 }
