@@ -10,9 +10,9 @@ use super::output::Output;
 use super::recovery::{Policy, with_backoff};
 use crate::Time;
 
-/// After the peer's own sync-1, this many of our syncs are sync-2s.
+/// When both sides call, this many of our next syncs are sync-2s, in case our reply was lost.
 const SYNC_2_REPEATS: u8 = 5;
-/// Every eighth sync is a sync-1, so that forged syncs cannot divert the call.
+/// Even then every eighth is a sync-1, so that forged sync-1s cannot keep us from the real peer.
 const ALWAYS_SYNC_1_EVERY: usize = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

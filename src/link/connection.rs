@@ -1,4 +1,4 @@
-//! One connection: "Packets" in PROTOCOL.md, and the retransmission timer.
+//! One connection: "Packets" and "Delivery" in PROTOCOL.md, with the retransmission timer.
 //!
 //! Data and pings are **ack-eliciting** (RFC 9002): the peer must answer them. The connection
 //! repeats such a packet until it is answered. The [`Policy`] says only when.
@@ -46,7 +46,7 @@ pub(super) struct Connection {
     pub largest_echoed: u64,
     /// When the packet arrived that we now echo.
     pub largest_received_at: Time,
-    /// Runs while an ack-eliciting packet is unanswered.
+    /// Sends each ack-eliciting packet: first at once, and then again until it is answered.
     pub timer: Option<RetransmissionTimer>,
     pub ack_timer: AckTimer,
     pub policy: &'static dyn Policy,
@@ -75,6 +75,7 @@ impl Connection {
         let delivery = if handshake.has_stream {
             Delivery::Stream(Box::default())
         } else if handshake.offer.offers_stream {
+            // An extension: we offered the stream, and the peer did not. A game takes the last branch.
             Delivery::Core(Core::new(BASE_DATAGRAM, policy.is_stop_and_wait()))
         } else {
             Delivery::Core(Core::new(SMALL_DATAGRAM, policy.is_stop_and_wait()))
@@ -98,7 +99,8 @@ impl Connection {
             roaming: Roaming::default(),
             contenders: Contenders::default(),
         };
-        // Send a hello or a ping now. If our sync-2 was lost, that packet connects the peer (rule 4).
+        // Make a packet due now. It is a ping, unless the game queues its hello first. If our sync-2
+        // was lost, that packet connects the peer (rule 4).
         connection.start_timer(now);
         connection
     }
@@ -185,7 +187,8 @@ impl Connection {
         earliest([own, self.ack_timer.due_at])
     }
 
-    /// What the packet with this `number` holds, now that one is due.
+    /// What the packet with this `number` holds, now that one is due. The [`Load`] says whether it
+    /// is ack-eliciting. A close is not, since `Closing` repeats it.
     fn next_content(
         &mut self,
         now: Time,
@@ -308,7 +311,8 @@ impl Connection {
             self.on_newest_packet(now, from, Some(&body.content), rng, output);
         }
         if let Some(echoed) = self.expand_echo(body.echo, is_newest) {
-            // The stream measures the path by acks of its own.
+            // The echo gives the path a sample of the round trip. An extension: the stream takes its
+            // samples from acks of its own.
             let was_ack_eliciting = matches!(self.delivery, Delivery::Core(_))
                 && self.path.on_echo(now, echoed, header.prompt.then_some(Duration::ZERO));
             self.on_echo(now, echoed, was_ack_eliciting, output);

@@ -107,8 +107,10 @@ impl Handshaker {
         sync: &Sync,
         answer: &Answer,
     ) -> Result<Completed, Dropped> {
-        let answered = self.find(from, |it| it.includes(sync));
-        let index = match answered {
+        // If we have replied to this peer's sync-1, `includes` compares its nonce and the echo.
+        // Otherwise the echo must be the nonce of our call.
+        let half_open = self.find(from, |it| it.includes(sync));
+        let index = match half_open {
             Some(index) => index,
             None => self.remember_answer_to_call(now, from, sync, answer)?,
         };
@@ -119,7 +121,7 @@ impl Handshaker {
         // The sync-2 claims an address for us, and we have claimed one for its sender.
         let we = (answer.claim, handshake.our_nonce());
         let they = (handshake.claim, handshake.their_nonce);
-        Ok(Completed { index, first: is_first(we, they), has_sent_sync_2: answered.is_some() })
+        Ok(Completed { index, first: is_first(we, they), has_sent_sync_2: half_open.is_some() })
     }
 
     /// Rule 4: a packet with the right connection id shows that our sync-2 arrived, and completes
@@ -194,7 +196,7 @@ impl Handshaker {
         Ok(self.half_open.len() - 1)
     }
 
-    /// A listener sends no sync-1, so a caller first learns its nonce from the sync-2.
+    /// A listener sends no sync-1, so this sync-2 is where we first learn the listener's nonce.
     fn remember_answer_to_call(
         &mut self,
         now: Time,

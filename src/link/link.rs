@@ -151,7 +151,7 @@ impl Link {
                 self.on_own_sync(from, *nonce)
             }
 
-            // Rule 2: answer a sync-1 with a sync-2.
+            // Rule 2: reply to a sync-1 with a sync-2. Only a sync-2 has an `answer`, with its echo.
             (_, Datagram::Sync(sync @ Sync { answer: None, .. })) => {
                 // An extension: a caller may be refused, as when we have a peer already.
                 self.screen_caller(now, from, sync)?;

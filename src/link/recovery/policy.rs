@@ -84,9 +84,9 @@ impl Policy for Textbook {
     }
 }
 
-/// "Slow down when nothing answers" in PROTOCOL.md, is a cap on every policy's rate: after so long
-/// with no answer, at least this gap between datagrams. Each gap is a little over its round figure, so
-/// that jitter cannot squeeze one more datagram into a second.
+/// The cap on every policy's rate: "Slow down when nothing answers" in PROTOCOL.md. Each pair is a
+/// time with no answer, and the least gap between datagrams from then on. A gap is a little over its
+/// round figure, so that jitter cannot squeeze one more datagram into a second.
 pub(super) const BACKOFF: [(Duration, Duration); 2] = [
     (Duration::from_secs(2), Duration::from_millis(255)),
     (Duration::from_secs(10), Duration::from_millis(1020)),

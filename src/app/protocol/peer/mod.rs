@@ -162,6 +162,7 @@ impl Peer {
         self.session.now = now;
         let receipt = self.link.handle_decoded(now, from, it);
         self.pass_messages(now);
+        // `confirmed` is about our messages, not the handshake: all of them are acknowledged.
         if receipt == Receipt::Packet && self.link.stats().confirmed {
             self.session.on_peer_heard();
         }
@@ -311,7 +312,6 @@ impl Protocol for Peer {
                 None => advice::NO_CALLER.into(),
             });
         }
-        // A peer that is silent altogether is the link's to report.
         self.link.handle_timeout(now);
         self.pass_messages(now);
         self.session.handle_timeout();
