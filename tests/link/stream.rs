@@ -196,6 +196,17 @@ fn a_path_that_passes_acks_and_no_data_ends_the_link_with_an_error() {
 }
 
 #[test]
+fn a_side_whose_data_is_dropped_still_acknowledges_the_other_sides() {
+    let mut pair = Pair::clean(true);
+    pair.longest = 100;
+    pair.ends[0].to_send.push_back(message(0, 1000));
+    pair.run_for(20 * SECOND);
+    pair.ends[1].to_send.push_back(message(0, 10));
+    pair.run_for(3 * SECOND);
+    assert!(pair.ends[0].link.silence().is_some() && pair.ends[1].link.stats().confirmed);
+}
+
+#[test]
 fn the_buffers_grow_to_fill_a_long_fast_path() {
     let mut pair = Pair::new(1, delay(150 * MILLISECOND), |_, _| ()).connected();
     pair.rate = Some(40_000_000);

@@ -219,6 +219,11 @@ impl SentPackets {
         self.in_flight.range(first..).find(|packet| packet.bytes > 0).map(|packet| packet.sent_at)
     }
 
+    /// Returns true if our latest packet is ack-eliciting, and still in flight.
+    pub fn was_last_ack_eliciting(&self) -> bool {
+        self.in_flight.back().is_some_and(|packet| packet.bytes > 0)
+    }
+
     pub fn newest_first(&self) -> impl Iterator<Item = &SentPacket> {
         self.overtaken.iter().chain(&self.in_flight).rev()
     }

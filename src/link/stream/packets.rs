@@ -107,14 +107,6 @@ impl Connection {
     ) -> Option<Next> {
         let is_responding = self.roaming.response().is_some();
         let is_timer_due = self.timer.as_ref().is_some_and(|timer| now >= timer.due_at);
-        // Towards a silent peer the backoff lets few datagrams leave, so a repeat goes first. An ack
-        // would draw no answer, and new data may be too large for the path.
-        if self.liveness.silence.is_some()
-            && !is_responding
-            && let Some(repeat) = self.due_repeat(now, output)
-        {
-            return Some(repeat);
-        }
         let overhead = self.stream_overhead();
         let Delivery::Stream(stream) = &mut self.delivery else { return None };
         stream.advance(now, &mut self.path);
@@ -123,12 +115,24 @@ impl Connection {
         // An ack waits for data that could carry it, but a side that is closing will write no more.
         let is_ack_due =
             receiver.ack_timer.is_due(now) || (is_closing && receiver.ack_timer.due_at.is_some());
-        if is_ack_due && receiver.owes_sack(&path.received) {
-            return Some(Next::Sack { is_full: true });
+        let is_full = receiver.owes_sack(&path.received);
+        let ack = is_ack_due.then_some(Next::Sack { is_full });
+
+        // Towards a silent peer the backoff lets few datagrams leave, so acks and the timer take
+        // turns. An ack draws no answer, and the peer may have no room for a repeat. New data waits,
+        // as it may be too large for the path.
+        if self.liveness.silence.is_some() && is_timer_due && outbox.is_waiting_for_ack() {
+            if is_ack_due && path.sent.was_last_ack_eliciting() {
+                return ack;
+            }
+            return if is_responding { None } else { self.due_repeat(now, output) };
         }
-        // While the peer validates our new address, the timer repeats our response instead.
+        if is_ack_due && is_full {
+            return ack;
+        }
+        // While the peer validates our new address, the timer repeats our response instead of data.
         if is_responding && (is_timer_due || self.ack_timer.is_due(now)) {
-            return None;
+            return ack;
         }
 
         if sender.is_segment_due(now, outbox, path) {
@@ -150,7 +154,7 @@ impl Connection {
             self.restart_timer(now, schedule);
             return Some(Next::Repair);
         }
-        self.due_repeat(now, output).or(is_ack_due.then_some(Next::Sack { is_full: false }))
+        self.due_repeat(now, output).or(ack)
     }
 
     /// The retransmission timer's segment, if the timer is due and there is data to repeat.
