@@ -137,7 +137,7 @@ impl Link {
         self.stream().map_or(0, |stream| stream.outbox.queued().1 + stream.inbox.buffered())
     }
 
-    /// While that is set, the stream takes little more than one message in each direction.
+    /// While that is set, the stream takes little more than the messages that are under way.
     pub(in crate::link) fn set_short_of_memory(&mut self, is_short: bool) {
         if let Some(stream) = self.stream_mut() {
             stream.outbox.is_short_of_memory = is_short;

@@ -135,8 +135,11 @@ impl Inbox {
         if !fits || !self.is_short_of_memory {
             return fits;
         }
-        let others_hold = self.highest - self.read - (lane.highest - lane.complete);
-        others_hold <= RESERVE && end - lane.complete <= MAX_MESSAGE as u64 + RESERVE
+        // Only the user can free memory, and only whole messages. So while there is little to read,
+        // each lane may finish one. The sender chooses which, and might never return to another.
+        self.complete - self.read <= RESERVE
+            && end - lane.complete <= MAX_MESSAGE as u64 + RESERVE
+            && highest - self.read <= INITIAL_WINDOW
     }
 
     /// The bytes that the user cannot read yet, because something before them is missing.
@@ -285,5 +288,33 @@ impl Inbox {
         for lane in self.lanes.iter_mut().filter(|lane| lane.read == lane.highest) {
             lane.buffer = Buffer::empty_at(lane.read);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::link::wire::stream::{SegmentHeader, write_varint};
+
+    /// Offers the first `length` bytes of a lane that holds a message of 200 kB. Returns true if
+    /// there was room.
+    fn offer(inbox: &mut Inbox, channel: u8, length: usize) -> bool {
+        let mut encoded = Vec::new();
+        let lane = LaneId { channel, is_latest: false };
+        SegmentHeader { lane, ..SegmentHeader::default() }.write(&mut encoded);
+        write_varint(&mut encoded, 200_000);
+        encoded.resize(encoded.len() + length, 0);
+        let segment = Segment::decode(&encoded).unwrap();
+        inbox.has_room_for(&segment, 0) && inbox.insert(&segment).unwrap()
+    }
+
+    #[test]
+    fn short_of_memory_half_a_message_blocks_no_channel_but_an_unread_one_does() {
+        let mut inbox = Inbox { is_short_of_memory: true, ..Inbox::default() };
+        assert!(offer(&mut inbox, 1, 100_000));
+        assert!(offer(&mut inbox, 0, 200_000));
+        assert!(!offer(&mut inbox, 1, 200_000));
+        assert!(inbox.pop_event().is_some());
+        assert!(offer(&mut inbox, 1, 200_000));
     }
 }
