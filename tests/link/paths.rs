@@ -112,6 +112,24 @@ fn a_transfer_gets_its_rate_back_when_a_short_path_begins_to_lose() {
 }
 
 #[test]
+fn a_transfer_gets_its_rate_back_after_a_short_path_has_lost_nearly_all() {
+    for (seed, loss_afterwards) in (0..2).flat_map(|seed| [(seed, 0.0), (seed, 0.1)]) {
+        let mut pair = Pair::new(seed, delay(MILLISECOND / 2), |_, _| ()).connected();
+        pair.rate = Some(2_000_000);
+        pair.ends[0].to_send.extend((0..2000).map(|index| message(index, 10_000)));
+        for (loss, seconds) in [(0.0, 1), (0.75, 1), (loss_afterwards, 6)] {
+            pair.ends[0].path.faults.loss = loss;
+            pair.run_for(seconds * SECOND);
+        }
+        let before = pair.ends[1].received.len();
+        pair.run_for(SECOND / 2);
+        // The path carries 95 of these messages in that time, or 85 with the loss.
+        let count = pair.ends[1].received.len() - before;
+        assert!(count > 60, "{seed}, {loss_afterwards}: {count}");
+    }
+}
+
+#[test]
 fn copies_stop_when_they_are_what_fills_the_queue() {
     let faults = Faults { loss: 0.1, ..delay(25 * MILLISECOND) };
     let mut pair = Pair::new(1, faults, |_, _| ()).connected();

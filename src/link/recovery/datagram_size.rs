@@ -13,8 +13,8 @@ const PRECISION: usize = 16;
 /// So many large packets must be lost, with no later one arriving, to show a black hole.
 const BLACK_HOLE_LOSSES: u32 = 8;
 /// An arrival speaks against a black hole only if it has this share of the size that was last lost.
-/// What remains of a lost packet after a small repeat is shorter, and may well pass.
-const COMPARABLE_SHARE: f64 = 0.75;
+/// Headers and repairs make packets of the same data differ by less.
+const COMPARABLE_SHARE: f64 = 0.95;
 /// The path may change, so a size that has failed gets one more probe after so many packets. The
 /// number doubles each time.
 const RETRY_AFTER: std::ops::RangeInclusive<u64> = 256..=4096;

@@ -4,7 +4,7 @@
 //! loss from rounds with no queue, and blames congestion for what that does not explain. It counts
 //! **runs** of lost packets too, since one long run may be an outage, and many are not.
 
-use super::congestion::{BETA, Round};
+use super::congestion::{BETA, LEAST_WINDOW, Round};
 
 /// A rate is taken over about this many packets, or over this many rounds if that is more.
 const MEMORY: f64 = 512.0;
@@ -81,6 +81,20 @@ impl Count {
         let run_length = (self.lost / self.runs.max(1.0)).max(1.0);
         (2.0 * run_length - 1.0) / self.arrived() / 4.0
     }
+
+    /// By how many standard deviations more was lost than in `other`. It compares the packets lost
+    /// for each one that arrived, as that keeps growing with an overload.
+    fn deviations_above(&self, other: &Self) -> f64 {
+        let own = (self.lost / self.arrived()).sqrt();
+        // Half a loss is added, as a path that has lost nothing so far may only have been lucky.
+        let others = ((other.lost + 0.5) / other.arrived()).sqrt();
+        (own - others) / (self.variance() + other.variance()).sqrt()
+    }
+
+    /// The same count, with each run as one lost packet.
+    fn of_runs(&self) -> Self {
+        Self { packets: self.packets - self.lost + self.runs, lost: self.runs, ..*self }
+    }
 }
 
 /// One or more cuts of the congestion window, which have not yet been seen to help.
@@ -103,9 +117,10 @@ impl Cuts {
         (!has_helped).then_some(Self { calm_packets, ..self })
     }
 
-    /// Is about as much `lost`, though the `window` has been cut twice?
+    /// Is about as much `lost`, though the `window` has been cut twice, or as far as it can be?
     fn have_failed(&self, window: f64, lost: f64) -> bool {
-        window < self.window * BETA.midpoint(BETA * BETA) && lost > self.lost * BETA
+        let is_cut_twice = window < self.window * BETA.midpoint(BETA * BETA);
+        (is_cut_twice || window * BETA < LEAST_WINDOW) && lost > self.lost * BETA
     }
 }
 
@@ -172,13 +187,11 @@ impl Losses {
         self.usual.runs >= FEWEST_EVENTS / 2.0
     }
 
-    /// By how many standard deviations the round has lost more than usual. It compares the packets
-    /// lost for each one that arrived, as that keeps growing with an overload.
+    /// By how many standard deviations the round has lost more than usual. A queue that overflows in
+    /// batches shows only in the packets. After an outage, a rise shows only in the runs.
     fn deviations(&self) -> f64 {
-        // Half a loss is added, as a path that has lost nothing so far may only have been lucky.
-        let usual = ((self.usual.lost + 0.5) / self.usual.arrived()).sqrt();
-        let round = (self.round.lost / self.round.arrived()).sqrt();
-        (round - usual) / (self.usual.variance() + self.round.variance()).sqrt()
+        let in_runs = self.round.of_runs().deviations_above(&self.usual.of_runs());
+        self.round.deviations_above(&self.usual).max(in_runs)
     }
 
     fn cause(&self, round: &Round, window: f64) -> LossCause {
@@ -338,6 +351,15 @@ mod tests {
             let causes = [(); 3].map(|()| sender.round(has_queue, |index| index % 10 == 0));
             assert!(causes[0] == Chance && causes.contains(&Overload), "{causes:?}");
         }
+    }
+
+    #[test]
+    fn an_outage_among_the_usual_rounds_hides_no_overload() {
+        let mut sender = clean();
+        for is_down in [true, false, false] {
+            assert_eq!(sender.round(NO_QUEUE, |index| is_down && index < 100), Chance);
+        }
+        assert_eq!(sender.round(NO_QUEUE, |index| index % 6 == 0), Overload);
     }
 
     #[test]

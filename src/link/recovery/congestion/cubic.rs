@@ -16,6 +16,7 @@ pub(super) struct Cubic {
     /// The curve levels off at this window and at this time, and then rises again.
     plateau: f64,
     pub plateau_at: Time,
+    pub started_at: Time,
     reno: f64,
 }
 
@@ -23,7 +24,8 @@ impl Cubic {
     /// A curve that starts at `window` now.
     pub fn new(now: Time, window: f64, plateau: f64, packet: f64) -> Self {
         let seconds = ((plateau - window).max(0.0) / packet / C).cbrt();
-        Self { plateau, plateau_at: now + Duration::from_secs_f64(seconds), reno: window }
+        let plateau_at = now + Duration::from_secs_f64(seconds);
+        Self { plateau, plateau_at, started_at: now, reno: window }
     }
 
     /// The window for the round trip that ends at `then`.

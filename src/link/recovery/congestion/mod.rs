@@ -24,7 +24,7 @@ pub(super) const PACKET: f64 = 1200.0;
 /// Twice TCP's (RFC 6928). A stream of 8 kB at 60 Hz then hardly waits for it to grow.
 const FIRST_WINDOW: f64 = 20.0 * PACKET;
 /// A move and a few copies.
-const LEAST_WINDOW: f64 = 256.0;
+pub(super) const LEAST_WINDOW: f64 = 256.0;
 /// A queue under this share of the base round trip counts as none, and lets the window grow fast.
 const NO_QUEUE: f64 = 0.0625;
 /// A queue of this share of the base round trip is drained.
@@ -44,6 +44,9 @@ const DRAIN_TO: f64 = 0.9;
 const COMPETING_ROUNDS: [u32; 2] = [8, 64];
 /// While a rival fills the queue, we hold on to this share of our best rate.
 const HELD_RATE: f64 = 0.7;
+/// After a cut, room is left for a rival for no longer than this. CUBIC needs it for a window of 170
+/// packets. On a LAN our own curve is so slow that its plateau may be minutes away.
+const LONGEST_WAIT_FOR_RIVAL: Duration = Duration::from_secs(5);
 /// On a shorter path, the window grows no faster than it would on this one, as in TCP Prague. A
 /// packet more in each round of a LAN would overflow a tiny queue many times before a loss showed.
 pub(super) const VIRTUAL_RTT: Duration = Duration::from_millis(40);
@@ -260,7 +263,8 @@ impl Controller {
     /// After a cut, a CUBIC flow that has lost a packet too needs until the plateau to take its room
     /// back. But random loss keeps such a flow small, so a transfer then need not wait for it.
     fn leaves_room_for_rival(&self, now: Time, round: &Round) -> bool {
-        now < self.cubic.plateau_at && (!round.has_random_loss || round.has_spare())
+        let until = self.cubic.plateau_at.min(self.cubic.started_at + LONGEST_WAIT_FOR_RIVAL);
+        now < until && (!round.has_random_loss || round.has_spare())
     }
 
     /// Loss ends slow start only if our own sending may have caused it.
