@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Terms;
 use super::advice::{self, link_failure};
@@ -182,6 +182,18 @@ impl<Report: Fn(Result<(), Failure>)> Pipe<Report> {
         self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The other thread may hold the writer for a moment. Or it is blocked on a full queue, until an
+    /// abort frees it.
+    fn writer_soon(&self) -> Option<MutexGuard<'_, Option<WriteHalf>>> {
+        let deadline = Instant::now() + DELIVERY_PATIENCE;
+        loop {
+            match self.writer.try_lock() {
+                Err(_) if Instant::now() < deadline => thread::sleep(Duration::from_millis(1)),
+                locked => return locked.ok(),
+            }
+        }
+    }
+
     /// Returns false if the link has failed. The receiving thread then reports why, once it has
     /// written all that came.
     fn send(&self, message: &[u8]) -> bool {
@@ -205,8 +217,8 @@ impl<Report: Fn(Result<(), Failure>)> Pipe<Report> {
     }
 
     fn abort_after(&self, last_words: Option<&[u8]>) {
-        // The other thread may hold the writer, blocked on a full queue. The abort frees it.
-        if let (Some(message), Ok(mut writer)) = (last_words, self.writer.try_lock())
+        if let Some(message) = last_words
+            && let Some(mut writer) = self.writer_soon()
             && let Some(writer) = writer.as_mut()
         {
             writer.set_timeout(Some(DELIVERY_PATIENCE));
