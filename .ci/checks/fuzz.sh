@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Runs every fuzz target for a few seconds. It needs a C++ compiler, but not `cargo fuzz`.
-# Usage: fuzz.sh [SECONDS]
+# Usage: fuzz.sh [SECONDS [SEED]]. The seed 0 draws a new one.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=${1:-3}
+seed=${2:-1}
 log=$(mktemp)
 trap 'rm "$log"' EXIT
 
@@ -15,7 +16,7 @@ RUSTC_WRAPPER=$PWD/.fuzz/add-coverage.sh cargo build --quiet --locked \
 targets=$(grep -A1 -Fx '[[bin]]' .fuzz/Cargo.toml | grep -oP '^name = "\K[^"]+')
 for target in $targets; do
     mkdir -p ".fuzz/artifacts/$target"
-    if ! "target/debug/$target" -max_total_time="$seconds" -timeout=60 \
+    if ! "target/debug/$target" -max_total_time="$seconds" -seed="$seed" -timeout=60 \
         -artifact_prefix=".fuzz/artifacts/$target/" >"$log" 2>&1; then
         tail -n 60 "$log"
         echo "FAILED: $target. To see it again, give target/debug/$target the file named above."

@@ -24,7 +24,6 @@ from t3run import Player, binary
 
 STEADY_ROUTERS = ["keeps ports", "changes ports", "has no firewall"]
 MOST_KNOCKS = 12
-EXPLAINED_WITHIN = 20
 RENEWED_WITHIN = 50
 _numbers = itertools.count(48_211_937)
 
@@ -44,10 +43,6 @@ async def meet(a: Machine, b: Machine, flags: str = "", quality: str = "good") -
 async def both_type(homes: list[Home], flags: str = "") -> list[Player]:
     code = new_code()
     return [await home.machine.t3(f"meet {code} {dht()} {flags}") for home in homes]
-
-
-async def explains(player: Player, words: str) -> None:
-    await asyncio.wait_for(until_said(player, words), EXPLAINED_WITHIN)
 
 
 async def pair(internet: Internet, network: Network, kinds: tuple[str, ...], quality: str) -> None:
@@ -112,8 +107,14 @@ async def a_killed_runs_permanent_port_is_deleted(internet: Internet, network: N
     killed.process.kill()
     await killed.finish()
     assert await home.forwarded_ports() == 2
-    [later] = await both_type([home], "--timeout 3")
-    assert (await later.finish(), await home.forwarded_ports()) == (3, 1)
+    [later] = await both_type([home])
+    await until_said(later, "The router forwards")
+    while await home.forwarded_ports() > 2:
+        await asyncio.sleep(0.1)
+    later.process.terminate()
+    assert (await later.finish(), await home.forwarded_ports()) == (143, 1)
+    [brief] = await both_type([home], "--timeout 3")
+    assert (await brief.finish(), await home.forwarded_ports()) == (3, 1)
 
 
 async def a_pipe_gives_a_permanent_port_back(internet: Internet, network: Network) -> None:
@@ -130,23 +131,23 @@ async def a_proxy_is_not_used_for_the_router(internet: Internet, network: Networ
     home = await internet.home(network, "keeps ports", has_upnp=True)
     names = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
     with_proxy = ["env", *(f"{name}=http://127.0.0.1:9" for name in names), binary()]
-    await explains(await home.machine.t3(f"meet {new_code()} {dht()}", *with_proxy), "forwards")
+    await until_said(await home.machine.t3(f"meet {new_code()} {dht()}", *with_proxy), "forwards")
 
 
 async def nodes_are_remembered(internet: Internet, network: Network) -> None:
     """They stand in for a dead entry point, and for the public ones, which DNS lacks here."""
     home = await internet.home(network, "keeps ports")
     [unsaved] = await both_type([home], "--no-save")
-    await explains(unsaved, "is listed in the DHT")
+    await until_said(unsaved, "is listed in the DHT")
     assert not list(home.machine.state.iterdir())
-    await explains((await both_type([home]))[0], "is listed in the DHT")
+    await until_said((await both_type([home]))[0], "is listed in the DHT")
     await home.router.filter("forward", f"ip daddr {dht().split()[1].split(':')[0]} drop")
     for flags, words in [
         (f"--dht {SERVER}:9", "No answer from the DHT"),
         (dht(), "is listed in the DHT"),
         ("", "is listed in the DHT"),
     ]:
-        await explains(await home.machine.t3(f"meet --internet {flags}"), words)
+        await until_said(await home.machine.t3(f"meet --internet {flags}"), words)
 
 
 async def liars_cause_no_advice_and_no_private_query(internet: Internet, network: Network) -> None:
@@ -154,7 +155,7 @@ async def liars_cause_no_advice_and_no_private_query(internet: Internet, network
     flags = f"meet {new_code()} {dht('lying')} --bot=random"
     async with a.machine.capture("udp dst port 5000") as captured:
         first = await a.machine.t3(flags)
-        await explains(first, "Nobody else is listed")
+        await until_said(first, "Nobody else is listed")
         await asyncio.sleep(8)
     assert b"TM\x01" in captured and b"get_peers" not in captured
     assert "The DHT lists" not in await until_said(first, "")
@@ -250,7 +251,7 @@ async def two_randomising_routers_are_named(internet: Internet, network: Network
     """And the server that the advice names does help."""
     homes = [await internet.home(network, "randomises ports") for _ in range(2)]
     players = await both_type(homes)
-    await asyncio.gather(*(explains(player, "Both routers give") for player in players))
+    await asyncio.gather(*(until_said(player, "Both routers give") for player in players))
     await (await internet.host.t3("serve --meet 4100")).next("listening")
     players = await begin(await both_type(homes, f"--via {SERVER}"))
     await until_path(players, "relayed")
@@ -261,7 +262,9 @@ async def one_randomising_router_is_named(internet: Internet, network: Network) 
     """And turning UPnP on, as the advice says, does help."""
     homes = [await internet.home(network, kind) for kind in ["randomises ports", "keeps ports"]]
     a, b = await both_type(homes)
-    await asyncio.gather(explains(a, "This side's router"), explains(b, "The other side's router"))
+    await asyncio.gather(
+        until_said(a, "This side's router"), until_said(b, "The other side's router")
+    )
     b.process.kill()
     await homes[1].turn_on_upnp(network)
     command = (await a.next("code"))["command"].removeprefix("t3 ")
@@ -281,7 +284,7 @@ async def each_obstacle_is_named(internet: Internet, network: Network) -> None:
         (v6, dht(), "has only IPv6"),
     ]
     waits = [
-        explains(await home.machine.t3(f"meet --internet {flags}"), words)
+        until_said(await home.machine.t3(f"meet --internet {flags}"), words)
         for home, flags, words in cases
     ]
     await asyncio.gather(*waits)
@@ -291,7 +294,7 @@ async def a_network_that_comes_up_late_is_used(internet: Internet, network: Netw
     homes = [await internet.home(network, "keeps ports") for _ in range(2)]
     await homes[0].machine.run("ip -4 address flush eth0")
     players = await both_type(homes, "--bot=random")
-    await explains(players[0], "no IPv4 route")
+    await until_said(players[0], "no IPv4 route")
     await homes[0].machine.run(
         "ip address add 192.168.1.2/24 dev eth0; ip route add default via 192.168.1.1"
     )

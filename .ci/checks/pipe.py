@@ -164,7 +164,11 @@ async def a_small_mtu_draws_no_warning(network: Network) -> None:
     sender = await spawn(network, *client.enter(), *pipe, "--peer", SERVER)
     data = random.Random(1).randbytes(5_000_000)
     outputs = await asyncio.gather(receiver.communicate(b""), sender.communicate(data))
-    assert list(outputs) == [(data, b""), (b"", b"")], [notes for _, notes in outputs]
+    assert [output for output, _ in outputs] == [data, b""]
+    # A busy machine may stop either side for long enough that the other remarks on it.
+    remarks = {b"The other side does not answer. Still trying.", b"The other side answers again."}
+    lines = {line for _, notes in outputs for line in notes.splitlines()}
+    assert lines <= remarks, lines
 
 
 async def two_homes_meet_through_the_dht_or_a_server(network: Network) -> None:

@@ -119,7 +119,8 @@ impl Lines {
         }
     }
 
-    fn all(&mut self) -> String {
+    /// Waits for the end of the stream.
+    pub fn all(&mut self) -> String {
         self.seen.extend(self.incoming.iter());
         self.seen.iter().map(|line| format!("{line}\n")).collect()
     }

@@ -329,7 +329,7 @@ fn a_caller_that_stays_after_the_server_has_hung_up_is_dropped() {
     // This server has only ended its own direction, and its caller still has things to say.
     let (mut slow, mut half_open) = call(&server, &caller);
     half_open.shutdown(Shutdown::Write).unwrap();
-    std::thread::sleep(std::time::Duration::from_millis(100));
+    slow.stdout.all();
     slow.type_line("more");
     idle.finish().expect(3, "the TCP server has closed");
     slow.child.stdin.take();

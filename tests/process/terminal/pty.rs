@@ -103,7 +103,8 @@ impl Pty {
 impl Drop for Pty {
     fn drop(&mut self) {
         if let Ok(None) = self.child.try_wait() {
-            self.child.kill().ok();
+            // Until it has gone, it still holds the lock on its saved game.
+            self.child.kill().and_then(|()| self.child.wait()).ok();
         }
     }
 }
