@@ -7,15 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::roster::{NEW_ASSIGNMENT, Roster};
 use super::score::Grade;
-use super::sheet::{self, Sheet, text};
+use super::sheet::{self, Sheet, is_exempt, text};
 use super::uploads::Student;
 use crate::grader::rubric::rounded;
 use crate::util::text::escape;
 
 /// The scores' heading when there is no roster.
 const SCORE: &str = "Score";
-/// Canvas's words for a student who is excused, and for one who was not given the assignment.
-const EXEMPT: [&str; 3] = ["EX", "Excused", "N/A"];
 
 /// A roster, and where this class's grades go in it.
 pub struct Enrolment {
@@ -25,6 +23,8 @@ pub struct Enrolment {
     points_possible: Option<f64>,
     /// For each student who handed something in.
     rows: Vec<Option<usize>>,
+    /// The roster is the last run's `grades.csv`, so its cells are not Canvas's.
+    pub is_last_output: bool,
 }
 
 impl Enrolment {
@@ -41,7 +41,7 @@ impl Enrolment {
         // Two submissions that fit one row cannot both be that student's.
         let is_alone = |row: &usize| rows.iter().filter(|other| **other == Some(*row)).count() == 1;
         let rows = rows.iter().map(|row| row.filter(is_alone)).collect();
-        Ok(Self { roster, column, points_possible, rows })
+        Ok(Self { roster, column, points_possible, rows, is_last_output: false })
     }
 
     /// What could make an import go wrong.
@@ -70,7 +70,17 @@ impl Enrolment {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
     pub heading: String,
-    cells: BTreeMap<String, String>,
+    /// The file of `--adjust`, if it adjusted any student.
+    pub adjustments: Option<String>,
+    /// What a full score was.
+    full_score: f64,
+    cells: BTreeMap<String, Noted>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Noted {
+    in_roster: String,
+    written: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -106,10 +116,6 @@ impl Entry {
     }
 }
 
-fn is_exempt(cell: &[u8]) -> bool {
-    EXEMPT.iter().any(|word| text(cell).eq_ignore_ascii_case(word))
-}
-
 /// A spreadsheet may save `17.00` as `17`.
 fn is_same(a: &[u8], b: &[u8]) -> bool {
     text(a) == text(b) || sheet::number(a).is_some_and(|a| sheet::number(b) == Some(a))
@@ -117,33 +123,50 @@ fn is_same(a: &[u8], b: &[u8]) -> bool {
 
 /// All that is known about one cell. An unknown value is empty.
 struct History<'a> {
+    /// What the roster has, and what it had in the last run.
     in_roster: &'a [u8],
+    was_in_roster: &'a [u8],
     /// What the last run put in `grades.csv`, and what that file has now.
     written: &'a [u8],
     in_file: &'a [u8],
 }
 
+fn is_edited(in_file: &[u8], written: &[u8]) -> bool {
+    !text(in_file).is_empty() && !is_same(in_file, written)
+}
+
 impl History<'_> {
-    fn decide(&self, earned: Option<f64>, regrade: bool) -> (Vec<u8>, Outcome) {
-        let is_blank = |cell| text(cell).is_empty();
-        let is_edited = !is_blank(self.in_file) && !is_same(self.in_file, self.written);
-        // A roster that differs from both was changed in Canvas, which has the last word.
-        let is_roster_older = is_blank(self.in_roster) || is_same(self.in_roster, self.written);
-        let standing = if is_edited && is_roster_older && !is_exempt(self.in_roster) {
+    /// What stands in the cell that is not this run's to change.
+    fn standing(&self) -> Option<(&[u8], Outcome)> {
+        let is_imported = is_same(self.in_roster, self.written);
+        // The last run saw this very roster, and replaced its score.
+        let is_replaced = is_same(self.in_roster, self.was_in_roster)
+            && !is_imported
+            && !text(self.in_file).is_empty();
+        let is_outdated = text(self.in_roster).is_empty() || is_replaced;
+        // Any other score in the roster was entered in Canvas, which has the last word.
+        let edit_stands = is_edited(self.in_file, self.written)
+            && (is_outdated || is_imported || is_exempt(self.in_file));
+        if is_exempt(self.in_roster) {
+            Some((self.in_roster, Outcome::KeptFromRoster))
+        } else if edit_stands {
             Some((self.in_file, Outcome::KeptFromLastRun))
         } else {
-            (!is_blank(self.in_roster)).then_some((self.in_roster, Outcome::KeptFromRoster))
-        };
+            (!is_outdated).then_some((self.in_roster, Outcome::KeptFromRoster))
+        }
+    }
+
+    fn decide(&self, earned: Option<f64>, regrade: bool) -> (Vec<u8>, Outcome) {
         let is_replaced =
             |cell, score| regrade && !is_exempt(cell) && sheet::number(cell) != Some(score);
-        match (standing, earned) {
+        match (self.standing(), earned) {
             (Some((cell, _)), Some(score)) if is_replaced(cell, score) => {
                 (score.to_string().into(), Outcome::Filled)
             }
             (Some((cell, outcome)), _) => (cell.into(), outcome),
             (None, Some(score)) => (score.to_string().into(), Outcome::Filled),
             // It may have been imported since the roster was exported, and an empty cell would delete it.
-            (None, None) if !is_blank(self.in_file) => {
+            (None, None) if !text(self.in_file).is_empty() => {
                 (self.in_file.into(), Outcome::KeptFromLastRun)
             }
             (None, None) => (Vec::new(), Outcome::Empty),
@@ -159,15 +182,41 @@ pub struct Earlier {
     pub grades: Vec<u8>,
 }
 
+/// One cell of the last `grades.csv`.
+#[derive(Default)]
+struct LastCell {
+    noted: Option<Noted>,
+    in_file: Vec<u8>,
+}
+
 impl Earlier {
-    /// The cells under this heading, by each student's id or else name.
-    fn cells(&self, heading: &str) -> BTreeMap<String, Vec<u8>> {
+    /// Was the last column this assignment's? It was if the last run had not been told which that is.
+    fn is_about(&self, heading: &str) -> bool {
+        [heading, NEW_ASSIGNMENT, SCORE, ""].contains(&self.ledger.heading.as_str())
+    }
+
+    /// The last column by each student's id or else name, with its scores on the scale of `next`.
+    fn cells(&self, next: &Ledger) -> BTreeMap<String, LastCell> {
+        let last = &self.ledger;
+        let heading = if last.heading.is_empty() { &next.heading } else { &last.heading };
         let Ok(Some(sheet)) = Sheet::parse(&self.grades, &[heading]) else {
             return BTreeMap::new();
         };
+        let is_rescaled = last.full_score > 0.0
+            && last.full_score != next.full_score
+            && self.is_about(&next.heading);
+        let rescaled = |cell: &[u8]| match sheet::number(cell).filter(|_| is_rescaled) {
+            Some(score) => rounded(score * next.full_score / last.full_score).to_string().into(),
+            None => cell.to_vec(),
+        };
         let [id, name, score] = ["ID", "Student", heading].map(|heading| sheet.column(heading));
         let entry = |row| {
-            (key(sheet::cell(row, id), sheet::cell(row, name)), sheet::cell(row, score).into())
+            let key = key(sheet::cell(row, id), sheet::cell(row, name));
+            let noted = last.cells.get(&key).map(|noted| Noted {
+                written: text(&rescaled(noted.written.as_bytes())).into(),
+                in_roster: noted.in_roster.clone(),
+            });
+            (key, LastCell { noted, in_file: rescaled(sheet::cell(row, score)) })
         };
         sheet.rows.iter().map(entry).collect()
     }
@@ -183,6 +232,8 @@ pub struct Gradebook {
     pub entries: Vec<Entry>,
     pub csv: Vec<u8>,
     pub ledger: Ledger,
+    /// A person's edits of the last `grades.csv` that have no place in this one, each with its id.
+    pub homeless_edits: Vec<(String, String)>,
 }
 
 impl Gradebook {
@@ -202,28 +253,36 @@ impl Gradebook {
         let points_possible =
             enrolment.filter(|it| it.column.is_some()).map_or(Some(total), |it| it.points_possible);
         let scale = points_possible.filter(|_| total > 0.0).map_or(1.0, |points| points / total);
-        let mut ledger = Ledger { heading: text(heading).into(), cells: BTreeMap::new() };
-        let in_file = earlier.cells(&ledger.heading);
-        let is_same_column = earlier.ledger.heading == ledger.heading;
+        let mut ledger = Ledger {
+            heading: text(heading).into(),
+            full_score: total * scale,
+            ..Ledger::default()
+        };
+        let mut unplaced = earlier.cells(&ledger);
+        let is_carried_over = earlier.is_about(&ledger.heading);
+        let is_last_output = enrolment.is_some_and(|it| it.is_last_output);
         let mut entries = Vec::new();
         let mut enter = |key: String, name: &str, in_roster: &[u8], student: Option<usize>| {
-            let written = earlier
-                .ledger
-                .cells
-                .get(&key)
-                .filter(|_| is_same_column)
-                .map_or("", String::as_str);
+            let last = if is_carried_over { unplaced.remove(&key) } else { None };
+            let LastCell { noted, in_file } = last.unwrap_or_default();
+            let in_roster = match &noted {
+                Some(noted) if is_last_output => noted.in_roster.clone().into_bytes(),
+                _ => in_roster.to_vec(),
+            };
+            let noted = noted.unwrap_or_default();
             let history = History {
-                in_roster,
-                written: written.as_bytes(),
-                in_file: in_file.get(&key).map_or(&[], Vec::as_slice),
+                in_roster: &in_roster,
+                was_in_roster: noted.in_roster.as_bytes(),
+                written: noted.written.as_bytes(),
+                in_file: &in_file,
             };
             let earned =
                 student.and_then(|index| class[index].score()).map(|it| rounded(it * scale));
             let (cell, outcome) = history.decide(earned, regrade);
             // A person's edit must still look like one to the run after this.
             let is_edit = is_same(&cell, history.in_file) && outcome != Outcome::Filled;
-            ledger.cells.insert(key, if is_edit { written.into() } else { text(&cell).into() });
+            let written = if is_edit { noted.written } else { text(&cell).into() };
+            ledger.cells.insert(key, Noted { in_roster: text(&in_roster).into(), written });
             entries.push(Entry { student, name: name.into(), cell: cell.clone(), earned, outcome });
             if sheet::number(&cell).is_some() { cell } else { sheet::as_text(&cell) }
         };
@@ -254,7 +313,11 @@ impl Gradebook {
                 rows.push(vec![name, id, last]);
             }
         }
-        Self { points_possible, entries, csv: sheet::write(&rows), ledger }
+        let edits = unplaced.into_iter().filter(|(_, cell)| {
+            cell.noted.as_ref().is_some_and(|it| is_edited(&cell.in_file, it.written.as_bytes()))
+        });
+        let homeless_edits = edits.map(|(key, cell)| (key, text(&cell.in_file).into())).collect();
+        Self { points_possible, entries, csv: sheet::write(&rows), ledger, homeless_edits }
     }
 
     /// `None` for a student whom no row of the roster fits.
@@ -267,10 +330,13 @@ impl Gradebook {
 mod tests {
     use super::*;
 
-    /// `history` has the roster's cell, the last run's and the file's, between `|`.
+    /// `history` has the roster's cell, the last run's, the file's and perhaps the last roster's,
+    /// between `|`.
     fn cell(history: &str, earned: Option<f64>, regrade: bool) -> String {
         let cells = Vec::from_iter(history.split('|').map(str::as_bytes));
-        let history = History { in_roster: cells[0], written: cells[1], in_file: cells[2] };
+        let was_in_roster = cells.get(3).copied().unwrap_or_default();
+        let history =
+            History { in_roster: cells[0], was_in_roster, written: cells[1], in_file: cells[2] };
         text(&history.decide(earned, regrade).0).into()
     }
 
@@ -290,6 +356,10 @@ mod tests {
             ("80.00|80|85", ["85", "85", "90"]),
             ("70|80|85", ["70", "70", "90"]),
             ("EX|80|80", ["EX"; 3]),
+            ("70|80|EX", ["EX"; 3]),
+            ("70|80|80|70", ["80", "90", "90"]),
+            ("70|80|85|70", ["85", "85", "90"]),
+            ("70|80||70", ["70", "70", "90"]),
         ] {
             let runs = [(None, true), (Some(90.0), false), (Some(90.0), true)];
             assert_eq!(

@@ -75,16 +75,28 @@ fn assignment_title(heading: &str) -> Option<&str> {
     id.parse::<u64>().is_ok().then(|| title.trim())
 }
 
-/// Each word with the number that follows it: `doe_Lab 07.zip` has `lab` and 7.
-fn numbered_words(text: &str) -> BTreeSet<(String, u32)> {
+/// The runs of letters and of digits, in lower case.
+fn words(text: &str) -> Vec<String> {
     let text = Vec::from_iter(text.to_lowercase().chars());
     let runs = text.chunk_by(|a, b| {
         (a.is_alphabetic(), a.is_numeric()) == (b.is_alphabetic(), b.is_numeric())
     });
-    let runs = Vec::from_iter(runs.filter(|run| run[0].is_alphanumeric()).map(String::from_iter));
-    let pairs = runs.windows(2).filter_map(|pair| Some((pair[0].clone(), pair[1].parse().ok()?)));
+    runs.filter(|run| run[0].is_alphanumeric()).map(String::from_iter).collect()
+}
+
+/// Each word with the number that follows it, in order: `doe_Lab 07.zip` has `lab` and 7.
+fn numbered_words(text: &str) -> Vec<(String, u32)> {
+    let words = words(text);
+    let pairs = words.windows(2).filter_map(|pair| Some((pair[0].clone(), pair[1].parse().ok()?)));
     // `t3` is the program's name.
     pairs.filter(|(word, _)| word != "t").collect()
+}
+
+/// Does the name of an upload end with this title? `lab11` does not end with `Lab 1.1`.
+fn is_named_after(stem: &str, title: &str) -> bool {
+    let numbers =
+        |text| Vec::from_iter(words(text).iter().filter_map(|word| word.parse::<u32>().ok()));
+    bare(stem).ends_with(&bare(title)) && numbers(stem).ends_with(&numbers(title))
 }
 
 fn is_filler(word: &str) -> bool {
@@ -251,23 +263,29 @@ impl Roster {
             *mentions.entry(label).or_default() += 1;
         }
         let is_most = |count: usize| count * 2 > class.len();
-        let bare_stems = Vec::from_iter(
-            stems.iter().map(|names| Vec::from_iter(names.iter().map(|it| bare(it)))),
-        );
         let is_usual = |&&(_, title): &&(usize, &str)| {
-            let title = bare(title);
             let named =
-                bare_stems.iter().filter(|names| names.iter().any(|it| it.ends_with(&title)));
-            title.contains(char::is_alphabetic) && is_most(named.count())
+                stems.iter().filter(|names| names.iter().any(|it| is_named_after(it, title)));
+            // `lab7_final` and `t3_final` are not for the assignment `Final`.
+            let own = numbered_words(title);
+            let most_name_another = mentions.iter().any(|(label, &count)| {
+                is_most(count) && is_filler(&label.0) && !own.contains(label)
+            });
+            title.contains(char::is_alphabetic)
+                && !FILLERS.contains(&bare(title).as_str())
+                && is_most(named.count())
+                && !most_name_another
         };
         if let Some(&(at, _)) = only(all.iter().filter(is_usual)) {
             return Some(at);
         }
         let &(at, title) = only(all.iter())?;
         let own = numbered_words(title);
-        if title == NEW_ASSIGNMENT
-            || own.iter().any(|label| mentions.get(label).is_some_and(|&count| is_most(count)))
-        {
+        // `lab7` is for `Lab 07: Tic-tac-toe`, but perhaps not for `Pre-Lab 7` or `Lab 7.2`.
+        let begins_with_usual_label = matches!(&own[..], [label]
+            if words(title).first() == Some(&label.0)
+                && mentions.get(label).is_some_and(|&count| is_most(count)));
+        if title == NEW_ASSIGNMENT || begins_with_usual_label {
             return Some(at);
         }
         let names_another = mentions.iter().any(|(label, &count)| {
@@ -275,8 +293,8 @@ impl Roster {
                 is_filler(&label.0) || own.iter().any(|(word, _)| *word == label.0);
             !own.contains(label) && (is_about_a_task || (count > 1 && is_most(count)))
         });
-        let is_graded =
-            self.students().any(|(row, _)| sheet::number(self.cell(row, Some(at))).is_some());
+        let mut cells = self.students().map(|(row, _)| self.cell(row, Some(at)));
+        let is_graded = cells.any(|cell| !text(cell).is_empty() && !sheet::is_exempt(cell));
         (!names_another && (!is_graded || self.sheet.headings()[at] == earlier)).then_some(at)
     }
 
@@ -369,5 +387,10 @@ mod tests {
         assert!(!is_taken("Lab 6", "9", "t3.c", ""));
         assert!(!is_taken("Lab 6", "", "lab7.zip", "Lab 6 (1)"));
         assert!(!is_taken("Midterm", "", "lab7.zip", ""));
+        assert!(!is_taken("Lab 6", "complete", "t3.c", ""));
+        assert!(!is_taken("Pre-Lab 7", "9", "lab7.c", ""));
+        assert!(!is_taken("Lab 1.1", "", "lab11.c", ""));
+        assert!(!is_taken("Report", "", "lab7_report.c", ""));
+        assert!(!is_taken("Final", "9", "t3_final.c", ""));
     }
 }

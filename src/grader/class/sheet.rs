@@ -80,6 +80,11 @@ pub fn cell(row: &ByteRecord, column: Option<usize>) -> &[u8] {
     column.and_then(|column| row.get(column)).unwrap_or_default()
 }
 
+/// These are Canvas's words for a student who is excused, and for one who was not given the assignment.
+pub fn is_exempt(cell: &[u8]) -> bool {
+    ["EX", "Excused", "N/A"].iter().any(|word| text(cell).eq_ignore_ascii_case(word))
+}
+
 pub fn line_of(row: &ByteRecord) -> u64 {
     row.position().map_or(0, csv::Position::line)
 }

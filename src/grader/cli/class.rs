@@ -9,7 +9,7 @@ use crate::app::failure::Failure;
 use crate::app::session::Exit;
 use crate::app::ui::Output;
 use crate::grader::class::adjustments::{self, Adjustment};
-use crate::grader::class::gradebook::{Enrolment, Gradebook};
+use crate::grader::class::gradebook::{Earlier, Enrolment, Gradebook};
 use crate::grader::class::recipe::{Recipe, file_name};
 use crate::grader::class::roster::Roster;
 use crate::grader::class::score::Grade;
@@ -37,6 +37,15 @@ pub fn grade(args: &GradeArgs) -> Result<Exit, Failure> {
     let checks = rubric.criteria(dialect).map_err(Failure::usage)?;
     let checking = args.judging.plan(&rubric, dialect, checks)?;
     let build_timeout = settings::seconds(rubric.build_timeout)?.unwrap_or(DEFAULT_BUILD_TIMEOUT);
+    let earlier = reports::earlier(out);
+    if let (None, Some(file)) = (&args.adjust, &earlier.ledger.adjustments) {
+        return Err(Failure::usage(format!(
+            "the grades in {} have the adjustments of {}: give that file with --adjust again. To \
+             drop them, leave only its first line",
+            shown(out),
+            escape(file)
+        )));
+    }
 
     let mut pool = Pool::new()?;
     let scratch = files::scratch_folder()?;
@@ -45,7 +54,7 @@ pub fn grade(args: &GradeArgs) -> Result<Exit, Failure> {
     let course = Vec::from_iter(course.chain(&rubric.with).cloned());
     let unpacked = scratch.path().join("download");
     let students = download::students(submissions, &unpacked, &real(&course), &mut pool.output)?;
-    let enrolment = enrolment(&rubric, &students, out)?;
+    let enrolment = enrolment(&rubric, &students, &earlier)?;
     let total = rubric::total(&checking.checks);
     let (adjustments, unused) =
         adjustments(args.adjust.as_deref(), &students, enrolment.as_ref(), total)?;
@@ -141,20 +150,16 @@ fn recipe(rubric: &Rubric, is_lab: bool) -> Result<Recipe, Failure> {
 fn enrolment(
     rubric: &Rubric,
     students: &[Student],
-    out: &Path,
+    earlier: &Earlier,
 ) -> Result<Option<Enrolment>, Failure> {
     let Some(path) = &rubric.roster else { return Ok(None) };
-    Roster::parse(&files::read(path, "--roster", files::MAX_SHEET_BYTES)?)
-        .and_then(|roster| {
-            Enrolment::new(
-                roster,
-                rubric.assignment.as_deref(),
-                students,
-                &reports::earlier(out).ledger,
-            )
-        })
-        .map(Some)
-        .map_err(|why| Failure::usage(format!("cannot use the roster {}: {why}", shown(path))))
+    let bytes = files::read(path, "--roster", files::MAX_SHEET_BYTES)?;
+    let assignment = rubric.assignment.as_deref();
+    let mut enrolment = Roster::parse(&bytes)
+        .and_then(|roster| Enrolment::new(roster, assignment, students, &earlier.ledger))
+        .map_err(|why| Failure::usage(format!("cannot use the roster {}: {why}", shown(path))))?;
+    enrolment.is_last_output = bytes == earlier.grades;
+    Ok(Some(enrolment))
 }
 
 /// Each student's adjustments, and then those of the students who handed nothing in.
@@ -230,7 +235,10 @@ fn report(
 ) -> Result<Exit, Failure> {
     let total = rubric::total(checks);
     // Read only now, as a person may have edited the files during the run.
-    let book = Gradebook::new(class, total, enrolment, &reports::earlier(out), args.regrade);
+    let mut book = Gradebook::new(class, total, enrolment, &reports::earlier(out), args.regrade);
+    if class.iter().any(|grade| !grade.adjustments.is_empty()) {
+        book.ledger.adjustments = args.adjust.as_deref().map(|it| it.display().to_string());
+    }
     view::table(checks, class, &book).iter().for_each(|line| output.line(line));
     doubts.extend(view::doubts(class, total, &book));
     output.line(if doubts.is_empty() {

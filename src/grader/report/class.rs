@@ -73,6 +73,12 @@ pub fn doubts(class: &[Grade], total: f64, book: &Gradebook) -> Vec<String> {
         let cell = kept(entry).unwrap_or("There is no score.".into());
         lines.push(format!("{}: Nothing was handed in under this name. {cell}", entry.name));
     }
+    for (id, cell) in &book.homeless_edits {
+        let cell = shorten(cell, MAX_REASON_CHARS);
+        lines.push(format!(
+            "{id}: You entered {cell} in the last grades.csv, and this one has no such cell."
+        ));
+    }
     lines.iter().map(|line| escape(line)).collect()
 }
 

@@ -113,3 +113,69 @@ fn the_roster_may_be_the_file_that_the_run_writes() {
     }
     assert_eq!(course.read("out/earlier/1/grades.csv"), export);
 }
+
+fn edit(course: &Course, from: &str, to: &str) {
+    let grades = course.read("out/grades.csv");
+    assert!(grades.contains(from), "{grades}");
+    course.write("out/grades.csv", grades.replace(from, to));
+}
+
+#[test]
+fn with_its_own_file_as_the_roster_a_run_still_knows_its_own_cells() {
+    let course = course(roster("Lab 7", &["", "", "3"]));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    edit(&course, "2,19.2", "2,15");
+    course.write("adjust.csv", "ID,Points\n1,50\n2,50\n3,50");
+    for _ in 0..2 {
+        course.grade(&format!("{FLAGS} --roster out/grades.csv")).expect(0, "");
+        assert_eq!(column(&course), "Lab 7 (5)|20.00|10|15|3");
+    }
+}
+
+#[test]
+fn the_same_old_roster_undoes_neither_a_regrade_nor_an_edit() {
+    let course = course(roster("Lab 7", &["17.00"; 3]));
+    let grade = |more| course.grade(&format!("{FLAGS} --roster roster.csv {more}")).expect(0, "");
+    grade("--regrade");
+    edit(&course, "2,19.2", "2,EX");
+    edit(&course, "3,19.2", "3,18");
+    grade("");
+    assert_eq!(column(&course), "Lab 7 (5)|20.00|19.2|EX|18");
+    grade("--regrade");
+    assert_eq!(column(&course), "Lab 7 (5)|20.00|19.2|EX|19.2");
+}
+
+#[test]
+fn adjustments_are_not_dropped_by_leaving_the_option_out() {
+    let course = course("");
+    course.grade(FLAGS).expect(0, "");
+    course.grade("in --rubric rubric.toml").expect(2, "adjust.csv: give that file with --adjust");
+    assert_eq!(column(&course), "Score|96|96|96");
+    course.write("adjust.csv", "ID,Points,Comment\n");
+    for flags in [FLAGS, "in --rubric rubric.toml"] {
+        course.grade(flags).expect(0, "");
+        assert_eq!(column(&course), "Score|0|0|0");
+    }
+}
+
+#[test]
+fn cells_move_to_the_assignment_that_is_named_later_and_take_its_scale() {
+    let course = course(roster("Midterm", &[""; 3]));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "add --assignment");
+    edit(&course, "1,96", "1,85");
+    edit(&course, "2,96", "2,EX");
+    std::fs::remove_file(course.path("in/s_3_3_lab7.zip")).unwrap();
+    course.grade(&format!("{FLAGS} --roster roster.csv --assignment Midterm")).expect(0, "");
+    assert_eq!(column(&course), "Midterm (5)|20.00|17|EX|19.2");
+}
+
+#[test]
+fn an_edit_that_has_no_place_any_more_is_listed() {
+    let course = course("");
+    course.grade(FLAGS).expect(0, "");
+    edit(&course, "3,96", "3,77");
+    std::fs::remove_file(course.path("in/s_3_3_lab7.zip")).unwrap();
+    course.write("adjust.csv", "ID,Points\n1,96");
+    let shown = course.grade(FLAGS).expect(0, "").stdout;
+    assert!(shown.contains("3: You entered 77 in the last grades.csv"), "{shown}");
+}
