@@ -40,6 +40,8 @@ pub struct Frontend {
     lines: LineDecoder,
     movetext: Movetext,
     numbering: Numbering,
+    /// At a terminal, a tag of a pasted game was refused, and its result has not come yet.
+    is_in_refused_game: bool,
     queue: InputQueue,
     /// A script's lines, while it is not known which game they are for.
     unparsed: Option<Vec<Line>>,
@@ -68,6 +70,7 @@ impl Frontend {
             lines: LineDecoder::new(if is_chess { MAX_CHESS_LINE_BYTES } else { MAX_LINE_BYTES }),
             movetext: Movetext::default(),
             numbering: Numbering::default(),
+            is_in_refused_game: false,
             queue: InputQueue::default(),
             unparsed: None,
             unconfirmed: None,
@@ -180,6 +183,7 @@ impl Frontend {
             self.movetext = Movetext::default();
             self.numbering = Numbering::default();
             let is_blank = matches!(line, Line::Text(text) if text.trim().is_empty());
+            self.drop_moves_of_refused_game(&mut entries);
             entries.extend((is_blank && self.model.rematch_until.is_some()).then_some(Entry::Quit));
         }
         for entry in entries {
@@ -192,6 +196,23 @@ impl Frontend {
                 (_, entry) => self.queue.push_at_once(entry),
             }
         }
+    }
+
+    /// A game that is pasted comes line by line, so its moves follow the tag that was refused. They
+    /// end with its result, or with a move that has no number and so was typed.
+    fn drop_moves_of_refused_game(&mut self, entries: &mut Vec<Entry>) {
+        let is_numbered =
+            entries.iter().any(|it| matches!(it, Entry::Number(_) | Entry::EndOfGame));
+        entries.retain(|entry| {
+            match entry {
+                Entry::OtherChess { .. } => self.is_in_refused_game = true,
+                Entry::EndOfGame => self.is_in_refused_game = false,
+                Entry::Move(_) if is_numbered => return !self.is_in_refused_game,
+                Entry::Move(_) => self.is_in_refused_game = false,
+                _ => {}
+            }
+            true
+        });
     }
 
     pub fn handle_event(&mut self, now: Time, event: GameEvent) {

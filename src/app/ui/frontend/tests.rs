@@ -160,3 +160,17 @@ fn a_game_from_another_position_or_with_other_rules_is_refused_whole() {
         assert_eq!(as_white(&format!("{tags}\n1. e4 e5 2. Nf3 *")), ["e2:e4", "g1:f3"], "{tags}");
     }
 }
+
+#[test]
+fn a_refused_game_that_is_pasted_at_a_terminal_plays_no_move() {
+    for (rest, played) in [("2. Nf3 *\n1. d4", "d2:d4"), ("c4", "c2:c4")] {
+        let model = ViewModel::new(Vocabulary::of(Kind::Chess), None);
+        let mut frontend = Frontend::new(model, Box::new(JsonView), Source::Terminal);
+        let mut state = PlayerState::new(Kind::Chess, 1, String::new());
+        state.start(Side::First);
+        state.events.drain(..).for_each(|event| frontend.handle_event(Time::ZERO, event));
+        frontend.handle_input(format!("[Variant \"Atomic\"]\n\n1. e4 e5\n{rest}\n").as_bytes());
+        let command = frontend.poll_command();
+        assert!(matches!(&command, Some(Command::Move(text)) if text == played), "{command:?}");
+    }
+}
