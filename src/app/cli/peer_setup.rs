@@ -93,12 +93,11 @@ impl<'a> PeerSetup<'a> {
             });
         }
         player.shows_saved_game = unfinished.is_some() || options.is_resumed;
+        player.is_played_by_hand = is_played_by_hand(options, &player);
         let saving = match save_file {
             Some(file) if state_folder::holds(&file.path) => Saving::Automatic(Some(file)),
             Some(file) => Saving::Named(file),
-            None if is_played_by_hand(options, &player) && !options.no_save => {
-                Saving::Automatic(None)
-            }
+            None if player.is_played_by_hand && !options.no_save => Saving::Automatic(None),
             None => Saving::Off,
         };
         let phrase = options.secrecy.phrase()?;

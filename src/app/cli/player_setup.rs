@@ -46,6 +46,8 @@ pub struct PlayerSetup<'a> {
     pub caution: Option<String>,
     /// The saved game is the one that this run is about.
     pub shows_saved_game: bool,
+    /// A person plays against a peer or the computer, at a terminal.
+    pub is_played_by_hand: bool,
     /// In `solo` the engine is the opponent.
     pub engine_plays_here: bool,
     /// False if the peer chooses between tic-tac-toe and chess.
@@ -84,6 +86,7 @@ impl<'a> PlayerSetup<'a> {
             notes,
             caution: None,
             shows_saved_game: false,
+            is_played_by_hand: false,
             engine_plays_here: true,
             knows_the_game: true,
         })
@@ -214,7 +217,7 @@ impl<'a> PlayerSetup<'a> {
             input,
             bot,
             journal,
-            files: Files::new(saving, self.pgn),
+            files: Files::new(saving, self.pgn, self.is_played_by_hand),
             terminal,
             jobs,
             tracer: self.tracer,

@@ -301,9 +301,14 @@ fn a_saved_code_is_shown_for_a_friend_with_no_file_and_typing_it_again_points_to
 fn a_finished_chess_game_goes_to_the_state_folder_unless_it_has_another_place() {
     let pgn = scratch_file("");
     let named = format!("--game chess --pgn {}", pgn.display());
-    for (flags, is_kept) in
-        [("--game chess", true), ("--game chess --no-save", false), (&named, false), ("", false)]
-    {
+    let saved = format!("--game chess --save {}", scratch_file("").display());
+    for (flags, is_kept) in [
+        ("--game chess", true),
+        (&saved, true),
+        ("--game chess --no-save", false),
+        (&named, false),
+        ("", false),
+    ] {
         let home = Home::new();
         let mut terminal = home.run(&format!("solo {flags}"));
         play(&mut terminal, if flags.is_empty() { "B2" } else { "e4" });

@@ -53,8 +53,14 @@ pub fn option_name(word: &str) -> &str {
 }
 
 impl Files {
-    pub fn new(saving: Saving, pgn: Option<PgnFile>) -> Self {
-        let keeps_finished_games = pgn.is_none() && matches!(saving, Saving::Automatic(_));
+    pub fn new(saving: Saving, pgn: Option<PgnFile>, is_played_by_hand: bool) -> Self {
+        let keeps_finished_games = pgn.is_none()
+            && match saving {
+                Saving::Automatic(_) => true,
+                // The next game that is started with this file takes the finished one's place.
+                Saving::Named(_) => is_played_by_hand,
+                Saving::Off => false,
+            };
         Self { saving, pgn, keeps_finished_games }
     }
 
