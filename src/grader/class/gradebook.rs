@@ -1,19 +1,13 @@
 //! What goes into each cell of `grades.csv`. The gradebook is the teacher's, so a cell changes only
 //! if this run has a score for it, and only if nobody else has filled it.
 
-use std::collections::BTreeMap;
-
-use serde::{Deserialize, Serialize};
-
+use super::ledger::{Author, Earlier, Ledger, Outcome, RosterCell, SCORE, is_same, key};
 use super::roster::{NEW_ASSIGNMENT, Roster};
 use super::score::Grade;
-use super::sheet::{self, Sheet, is_exempt, text};
+use super::sheet::{self, is_exempt, text};
 use super::uploads::Student;
 use crate::grader::rubric::rounded;
 use crate::util::text::escape;
-
-/// The scores' heading when there is no roster.
-const SCORE: &str = "Score";
 
 /// A roster, and where this class's grades go in it.
 pub struct Enrolment {
@@ -56,6 +50,16 @@ impl Enrolment {
         }
     }
 
+    /// Returns true if the run that wrote `ledger` saw the same scores in this column.
+    fn is_as_in(&self, ledger: &Ledger) -> bool {
+        (0..self.roster.row_count()).all(|row| {
+            let noted = ledger.cells.get(self.roster.id(row));
+            noted.is_none_or(|it| {
+                is_same(it.in_roster.as_bytes(), self.roster.cell(row, self.column))
+            })
+        })
+    }
+
     pub fn has_id(&self, id: &str) -> bool {
         !id.is_empty() && (0..self.roster.row_count()).any(|row| self.roster.id(row) == id)
     }
@@ -64,34 +68,6 @@ impl Enrolment {
     pub fn id_of(&self, student: usize) -> Option<&str> {
         self.rows[student].map(|row| self.roster.id(row))
     }
-}
-
-/// What a run put in each cell, so that the next run can tell what a person has changed since.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Ledger {
-    pub heading: String,
-    /// The file of `--adjust`, if it adjusted any student.
-    pub adjustments: Option<String>,
-    /// What a full score was.
-    full_score: f64,
-    cells: BTreeMap<String, Noted>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Noted {
-    in_roster: String,
-    written: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    /// The cell has this run's score.
-    Filled,
-    /// The cell has what the roster has.
-    KeptFromRoster,
-    /// The cell has what the last `grades.csv` had.
-    KeptFromLastRun,
-    Empty,
 }
 
 /// One student's row.
@@ -116,124 +92,14 @@ impl Entry {
     }
 }
 
-/// A spreadsheet may save `17.00` as `17`.
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    text(a) == text(b) || sheet::number(a).is_some_and(|a| sheet::number(b) == Some(a))
-}
-
-/// All that is known about one cell. An unknown value is empty.
-struct History<'a> {
-    /// What the roster has, and what it had in the last run.
-    in_roster: &'a [u8],
-    was_in_roster: &'a [u8],
-    /// What the last run put in `grades.csv`, and what that file has now.
-    written: &'a [u8],
-    in_file: &'a [u8],
-}
-
-fn is_edited(in_file: &[u8], written: &[u8]) -> bool {
-    !text(in_file).is_empty() && !is_same(in_file, written)
-}
-
-impl History<'_> {
-    /// What stands in the cell that is not this run's to change.
-    fn standing(&self) -> Option<(&[u8], Outcome)> {
-        let is_imported = is_same(self.in_roster, self.written);
-        // The last run saw this very roster, and replaced its score.
-        let is_replaced = is_same(self.in_roster, self.was_in_roster)
-            && !is_imported
-            && !text(self.in_file).is_empty();
-        let is_outdated = text(self.in_roster).is_empty() || is_replaced;
-        // Any other score in the roster was entered in Canvas, which has the last word.
-        let edit_stands = is_edited(self.in_file, self.written)
-            && (is_outdated || is_imported || is_exempt(self.in_file));
-        if is_exempt(self.in_roster) {
-            Some((self.in_roster, Outcome::KeptFromRoster))
-        } else if edit_stands {
-            Some((self.in_file, Outcome::KeptFromLastRun))
-        } else {
-            (!is_outdated).then_some((self.in_roster, Outcome::KeptFromRoster))
-        }
-    }
-
-    fn decide(&self, earned: Option<f64>, regrade: bool) -> (Vec<u8>, Outcome) {
-        let is_replaced =
-            |cell, score| regrade && !is_exempt(cell) && sheet::number(cell) != Some(score);
-        match (self.standing(), earned) {
-            (Some((cell, _)), Some(score)) if is_replaced(cell, score) => {
-                (score.to_string().into(), Outcome::Filled)
-            }
-            (Some((cell, outcome)), _) => (cell.into(), outcome),
-            (None, Some(score)) => (score.to_string().into(), Outcome::Filled),
-            // It may have been imported since the roster was exported, and an empty cell would delete it.
-            (None, None) if !text(self.in_file).is_empty() => {
-                (self.in_file.into(), Outcome::KeptFromLastRun)
-            }
-            (None, None) => (Vec::new(), Outcome::Empty),
-        }
-    }
-}
-
-/// What earlier runs left in the output folder.
-#[derive(Default)]
-pub struct Earlier {
-    pub ledger: Ledger,
-    /// `grades.csv`, as it is now.
-    pub grades: Vec<u8>,
-}
-
-/// One cell of the last `grades.csv`.
-#[derive(Default)]
-struct LastCell {
-    noted: Option<Noted>,
-    in_file: Vec<u8>,
-}
-
-impl Earlier {
-    /// Was the last column this assignment's? It was if the last run had not been told which that is.
-    fn is_about(&self, heading: &str) -> bool {
-        [heading, NEW_ASSIGNMENT, SCORE, ""].contains(&self.ledger.heading.as_str())
-    }
-
-    /// The last column by each student's id or else name, with its scores on the scale of `next`.
-    fn cells(&self, next: &Ledger) -> BTreeMap<String, LastCell> {
-        let last = &self.ledger;
-        let heading = if last.heading.is_empty() { &next.heading } else { &last.heading };
-        let Ok(Some(sheet)) = Sheet::parse(&self.grades, &[heading]) else {
-            return BTreeMap::new();
-        };
-        let is_rescaled = last.full_score > 0.0
-            && last.full_score != next.full_score
-            && self.is_about(&next.heading);
-        let rescaled = |cell: &[u8]| match sheet::number(cell).filter(|_| is_rescaled) {
-            Some(score) => rounded(score * next.full_score / last.full_score).to_string().into(),
-            None => cell.to_vec(),
-        };
-        let [id, name, score] = ["ID", "Student", heading].map(|heading| sheet.column(heading));
-        let entry = |row| {
-            let key = key(sheet::cell(row, id), sheet::cell(row, name));
-            let noted = last.cells.get(&key).map(|noted| Noted {
-                written: text(&rescaled(noted.written.as_bytes())).into(),
-                in_roster: noted.in_roster.clone(),
-            });
-            (key, LastCell { noted, in_file: rescaled(sheet::cell(row, score)) })
-        };
-        sheet.rows.iter().map(entry).collect()
-    }
-}
-
-fn key(id: &[u8], name: &[u8]) -> String {
-    if text(id).is_empty() { text(name).into() } else { sheet::id(id) }
-}
-
 pub struct Gradebook {
     /// `None` where a roster does not say.
     pub points_possible: Option<f64>,
     pub entries: Vec<Entry>,
     pub csv: Vec<u8>,
     pub ledger: Ledger,
-    /// A person's edits of the last `grades.csv` that have no place in this one, each with its id.
-    pub homeless_edits: Vec<(String, String)>,
+    /// A person's edits of the last `grades.csv` that this one lacks, each after its student.
+    pub lost_edits: Vec<(String, String)>,
 }
 
 impl Gradebook {
@@ -258,31 +124,27 @@ impl Gradebook {
             full_score: total * scale,
             ..Ledger::default()
         };
-        let mut unplaced = earlier.cells(&ledger);
+        let mut last_cells = earlier.cells(&ledger);
         let is_carried_over = earlier.is_about(&ledger.heading);
         let is_last_output = enrolment.is_some_and(|it| it.is_last_output);
+        let is_old = is_last_output || enrolment.is_some_and(|it| it.is_as_in(&earlier.ledger));
         let mut entries = Vec::new();
+        let mut lost_edits = Vec::new();
         let mut enter = |key: String, name: &str, in_roster: &[u8], student: Option<usize>| {
-            let last = if is_carried_over { unplaced.remove(&key) } else { None };
-            let LastCell { noted, in_file } = last.unwrap_or_default();
-            let in_roster = match &noted {
-                Some(noted) if is_last_output => noted.in_roster.clone().into_bytes(),
-                _ => in_roster.to_vec(),
-            };
-            let noted = noted.unwrap_or_default();
-            let history = History {
-                in_roster: &in_roster,
-                was_in_roster: noted.in_roster.as_bytes(),
-                written: noted.written.as_bytes(),
-                in_file: &in_file,
+            let last = if is_carried_over { last_cells.remove(&key) } else { None };
+            let last = last.unwrap_or_default();
+            let content = match &last.noted {
+                Some(noted) if is_last_output => noted.in_roster.as_bytes(),
+                _ => in_roster,
             };
             let earned =
                 student.and_then(|index| class[index].score()).map(|it| rounded(it * scale));
-            let (cell, outcome) = history.decide(earned, regrade);
-            // A person's edit must still look like one to the run after this.
-            let is_edit = is_same(&cell, history.in_file) && outcome != Outcome::Filled;
-            let written = if is_edit { noted.written } else { text(&cell).into() };
-            ledger.cells.insert(key, Noted { in_roster: text(&in_roster).into(), written });
+            let (cell, outcome, noted) =
+                last.decide(RosterCell { content, is_old }, earned, regrade);
+            if last.author == Some(Author::Editor) && !is_same(&cell, &last.content) {
+                lost_edits.push((name.into(), text(&last.content).into()));
+            }
+            ledger.cells.insert(key, noted);
             entries.push(Entry { student, name: name.into(), cell: cell.clone(), earned, outcome });
             if sheet::number(&cell).is_some() { cell } else { sheet::as_text(&cell) }
         };
@@ -313,60 +175,15 @@ impl Gradebook {
                 rows.push(vec![name, id, last]);
             }
         }
-        let edits = unplaced.into_iter().filter(|(_, cell)| {
-            cell.noted.as_ref().is_some_and(|it| is_edited(&cell.in_file, it.written.as_bytes()))
-        });
-        let homeless_edits = edits.map(|(key, cell)| (key, text(&cell.in_file).into())).collect();
-        Self { points_possible, entries, csv: sheet::write(&rows), ledger, homeless_edits }
+        let edits = last_cells
+            .into_iter()
+            .filter(|(_, cell)| cell.noted.is_some() && cell.author == Some(Author::Editor));
+        lost_edits.extend(edits.map(|(key, cell)| (key, text(&cell.content).into())));
+        Self { points_possible, entries, csv: sheet::write(&rows), ledger, lost_edits }
     }
 
     /// `None` for a student whom no row of the roster fits.
     pub fn entry_of(&self, student: usize) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.student == Some(student))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// `history` has the roster's cell, the last run's, the file's and perhaps the last roster's,
-    /// between `|`.
-    fn cell(history: &str, earned: Option<f64>, regrade: bool) -> String {
-        let cells = Vec::from_iter(history.split('|').map(str::as_bytes));
-        let was_in_roster = cells.get(3).copied().unwrap_or_default();
-        let history =
-            History { in_roster: cells[0], was_in_roster, written: cells[1], in_file: cells[2] };
-        text(&history.decide(earned, regrade).0).into()
-    }
-
-    #[test]
-    fn a_cell_changes_only_if_the_run_has_a_score_and_may_write_it() {
-        // Each history gives these with no score, with 90, and with 90 and `--regrade`.
-        for (history, wanted) in [
-            ("||", ["", "90", "90"]),
-            ("17.00||", ["17.00", "17.00", "90"]),
-            ("90.00||", ["90.00"; 3]),
-            ("B+||", ["B+", "B+", "90"]),
-            ("EX||", ["EX"; 3]),
-            ("|80|80.0", ["80.0", "90", "90"]),
-            ("|80|85", ["85", "85", "90"]),
-            ("|80|ex", ["ex"; 3]),
-            ("||85", ["85", "85", "90"]),
-            ("80.00|80|85", ["85", "85", "90"]),
-            ("70|80|85", ["70", "70", "90"]),
-            ("EX|80|80", ["EX"; 3]),
-            ("70|80|EX", ["EX"; 3]),
-            ("70|80|80|70", ["80", "90", "90"]),
-            ("70|80|85|70", ["85", "85", "90"]),
-            ("70|80||70", ["70", "70", "90"]),
-        ] {
-            let runs = [(None, true), (Some(90.0), false), (Some(90.0), true)];
-            assert_eq!(
-                runs.map(|(earned, regrade)| cell(history, earned, regrade)),
-                wanted,
-                "{history}"
-            );
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod adjustments;
 pub mod gradebook;
+pub mod ledger;
 pub mod recipe;
 pub mod roster;
 pub mod score;

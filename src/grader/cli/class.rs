@@ -9,7 +9,8 @@ use crate::app::failure::Failure;
 use crate::app::session::Exit;
 use crate::app::ui::Output;
 use crate::grader::class::adjustments::{self, Adjustment};
-use crate::grader::class::gradebook::{Earlier, Enrolment, Gradebook};
+use crate::grader::class::gradebook::{Enrolment, Gradebook};
+use crate::grader::class::ledger::Earlier;
 use crate::grader::class::recipe::{Recipe, file_name};
 use crate::grader::class::roster::Roster;
 use crate::grader::class::score::Grade;
@@ -38,14 +39,6 @@ pub fn grade(args: &GradeArgs) -> Result<Exit, Failure> {
     let checking = args.judging.plan(&rubric, dialect, checks)?;
     let build_timeout = settings::seconds(rubric.build_timeout)?.unwrap_or(DEFAULT_BUILD_TIMEOUT);
     let earlier = reports::earlier(out);
-    if let (None, Some(file)) = (&args.adjust, &earlier.ledger.adjustments) {
-        return Err(Failure::usage(format!(
-            "the grades in {} have the adjustments of {}: give that file with --adjust again. To \
-             drop them, leave only its first line",
-            shown(out),
-            escape(file)
-        )));
-    }
 
     let mut pool = Pool::new()?;
     let scratch = files::scratch_folder()?;
@@ -55,6 +48,7 @@ pub fn grade(args: &GradeArgs) -> Result<Exit, Failure> {
     let unpacked = scratch.path().join("download");
     let students = download::students(submissions, &unpacked, &real(&course), &mut pool.output)?;
     let enrolment = enrolment(&rubric, &students, &earlier)?;
+    refuse_to_lose(&earlier, out, args, enrolment.as_ref()).map_err(Failure::usage)?;
     let total = rubric::total(&checking.checks);
     let (adjustments, unused) =
         adjustments(args.adjust.as_deref(), &students, enrolment.as_ref(), total)?;
@@ -160,6 +154,31 @@ fn enrolment(
         .map_err(|why| Failure::usage(format!("cannot use the roster {}: {why}", shown(path))))?;
     enrolment.is_last_output = bytes == earlier.grades;
     Ok(Some(enrolment))
+}
+
+/// Refuses a run that would drop a person's work in the output folder without a word.
+fn refuse_to_lose(
+    earlier: &Earlier,
+    out: &Path,
+    args: &GradeArgs,
+    enrolment: Option<&Enrolment>,
+) -> Result<(), String> {
+    if let (None, Some(file)) = (&args.adjust, &earlier.ledger.adjustments) {
+        return Err(format!(
+            "the grades in {} have the adjustments of {}: give that file with --adjust again. To \
+             drop them, leave only its first line",
+            shown(out),
+            escape(file)
+        ));
+    }
+    if earlier.has_lost_its_headings() && !enrolment.is_some_and(|it| it.is_last_output) {
+        return Err(format!(
+            "cannot find your edits in {}: give it the headings ID and {} again, or move it away",
+            shown(&out.join(reports::GRADES)),
+            escape(&earlier.ledger.heading)
+        ));
+    }
+    Ok(())
 }
 
 /// Each student's adjustments, and then those of the students who handed nothing in.

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{MAX_SHEET_BYTES, ReportFile, shown};
 use crate::app::failure::Failure;
 use crate::app::os::files::read_past;
-use crate::grader::class::gradebook::{Earlier, Gradebook, Ledger};
+use crate::grader::class::gradebook::Gradebook;
+use crate::grader::class::ledger::{Earlier, Ledger};
 use crate::grader::report::feedback;
 
 pub const GRADES: &str = "grades.csv";

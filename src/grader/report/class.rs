@@ -1,7 +1,8 @@
 //! What `t3 grade` prints: the class's table, what a person should look at, and what was entered.
 
 use super::{NOT_STARTED, first_error, table};
-use crate::grader::class::gradebook::{Entry, Gradebook, Outcome};
+use crate::grader::class::gradebook::{Entry, Gradebook};
+use crate::grader::class::ledger::Outcome;
 use crate::grader::class::score::{Grade, Remark, Stage};
 use crate::grader::class::sheet;
 use crate::grader::class::uploads::Identity;
@@ -73,10 +74,10 @@ pub fn doubts(class: &[Grade], total: f64, book: &Gradebook) -> Vec<String> {
         let cell = kept(entry).unwrap_or("There is no score.".into());
         lines.push(format!("{}: Nothing was handed in under this name. {cell}", entry.name));
     }
-    for (id, cell) in &book.homeless_edits {
+    for (id, cell) in &book.lost_edits {
         let cell = shorten(cell, MAX_REASON_CHARS);
         lines.push(format!(
-            "{id}: You entered {cell} in the last grades.csv, and this one has no such cell."
+            "{id}: You entered {cell} in the last grades.csv, and this one does not have that."
         ));
     }
     lines.iter().map(|line| escape(line)).collect()

@@ -179,3 +179,35 @@ fn an_edit_that_has_no_place_any_more_is_listed() {
     let shown = course.grade(FLAGS).expect(0, "").stdout;
     assert!(shown.contains("3: You entered 77 in the last grades.csv"), "{shown}");
 }
+
+#[test]
+fn other_points_possible_change_no_score_of_the_teachers() {
+    let cells = ["17", "", "", "15"];
+    let course = course(roster("Lab 7", &cells));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    edit(&course, "2,19.2", "2,18");
+    course.write("roster.csv", roster("Lab 7", &cells).replace("20.00", "25"));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    assert_eq!(column(&course), "Lab 7 (5)|25|17|18|24|15");
+}
+
+#[test]
+fn a_score_that_was_put_back_in_canvas_after_a_regrade_is_kept() {
+    let course = course(roster("Lab 7", &["17", "", ""]));
+    course.grade(&format!("{FLAGS} --roster roster.csv --regrade")).expect(0, "");
+    course.write("roster.csv", roster("Lab 7", &["17", "19.20", "19.20"]));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    assert_eq!(column(&course), "Lab 7 (5)|20.00|17|19.20|19.20");
+}
+
+#[test]
+fn a_file_whose_edits_cannot_be_found_is_not_replaced() {
+    let course = course("");
+    course.grade(FLAGS).expect(0, "");
+    edit(&course, "Score", "Lab 7");
+    edit(&course, "2,96", "2,EX");
+    course.grade(FLAGS).expect(2, "give it the headings ID and Score again");
+    edit(&course, "Lab 7", "Score");
+    course.grade(FLAGS).expect(0, "");
+    assert_eq!(column(&course), "Score|96|EX|96");
+}
