@@ -25,7 +25,10 @@ const ENOUGH_ANSWERS: usize = 8;
 const OVERDUE_AFTER: Duration = Duration::from_secs(1);
 /// How long a lookup with too few answers waits for a node.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(2);
-const MAX_QUERIES: usize = 256;
+/// Among millions of nodes, many of them dead, a first lookup may take 300.
+const MAX_QUERIES: usize = 512;
+/// An endless chain of nodes with ids of their own choosing must leave some for the honest ones.
+const MAX_INSECURE_QUERIES: usize = MAX_QUERIES / 2;
 const MAX_NODES_IN_AN_ANSWER: usize = 20;
 /// A token is sent back in an announcement, which a long one would turn into a large datagram.
 const MAX_TOKEN: usize = 64;
@@ -69,6 +72,9 @@ impl Node {
 struct Message {
     #[serde(rename = "t")]
     transaction: ByteBuf,
+    /// `r` for a response. libtorrent's errors have a field `r` too.
+    #[serde(rename = "y")]
+    kind: ByteBuf,
     #[serde(rename = "r")]
     answer: Answer,
 }
@@ -93,11 +99,19 @@ pub(in crate::meet) struct DhtClient {
     /// The closest first.
     nodes: Vec<Node>,
     queries: usize,
+    insecure_queries: usize,
 }
 
 impl DhtClient {
     pub fn new(key: Id, own_id: Id) -> Self {
-        Self { key, own_id, announced_port: None, nodes: Vec::new(), queries: 0 }
+        Self {
+            key,
+            own_id,
+            announced_port: None,
+            nodes: Vec::new(),
+            queries: 0,
+            insecure_queries: 0,
+        }
     }
 
     /// Starts from the closest nodes that answered last, and if those are few from `entry_points`.
@@ -124,6 +138,7 @@ impl DhtClient {
         self.nodes = self.closest(Time::ZERO).into_iter().map(unasked).collect();
         self.announced_port = announced_port;
         self.queries = 0;
+        self.insecure_queries = 0;
     }
 
     /// The nodes that have answered this lookup, or stored this announcement. The closest first.
@@ -155,15 +170,19 @@ impl DhtClient {
             return None;
         }
         let entry_points = self.nodes.iter().filter(|node| node.distance.is_none());
-        let unasked = entry_points.chain(self.closest(now)).filter(|it| it.state == State::Unasked);
-        // Secure nodes go first, or an endless chain of the others could use up the queries.
-        let next = unasked.min_by_key(|node| !node.is_secure)?;
+        let mut unasked =
+            entry_points.chain(self.closest(now)).filter(|it| it.state == State::Unasked);
+        let is_allowed =
+            |node: &&Node| node.is_secure || self.insecure_queries < MAX_INSECURE_QUERIES;
+        let next = unasked.find(is_allowed)?;
         let to = next.address;
+        let is_secure = next.is_secure;
         let transaction = rng.random();
         let bytes = self.query(next, transaction);
         self.nodes.iter_mut().find(|node| node.address == to)?.state =
             State::Asked { at: now, transaction };
         self.queries += 1;
+        self.insecure_queries += usize::from(!is_secure);
         Some(Transmit { to, bytes })
     }
 
@@ -184,8 +203,8 @@ impl DhtClient {
     pub fn handle_datagram(&mut self, from: SocketAddr, bytes: &[u8]) -> Option<Vec<SocketAddr>> {
         let node = self.nodes.iter_mut().find(|node| node.address == from)?;
         let State::Asked { transaction: expected, .. } = node.state else { return None };
-        let Message { transaction, answer } = serde_bencode::from_bytes(bytes).ok()?;
-        if transaction[..] != expected {
+        let Message { transaction, kind, answer } = serde_bencode::from_bytes(bytes).ok()?;
+        if transaction[..] != expected || kind[..] != *b"r" {
             return None;
         }
         node.set_id(answer.id.first_chunk()?, &self.key);
@@ -286,7 +305,7 @@ mod tests {
             let SocketAddr::V4(address) = address else { unreachable!() };
             bytes.extend([&id[..], &address.ip().octets(), &address.port().to_be_bytes()].concat());
         }
-        [&bytes, &b"5:token1:xe"[..], &query[query.len() - 16..]].concat()
+        [&bytes, &b"5:token1:xe"[..], &query[query.len() - 16..query.len() - 2], b"re"].concat()
     }
 
     /// Runs what was begun to its end. Returns the nodes that were asked, and the time it took.
@@ -349,10 +368,24 @@ mod tests {
             Some(answer(query, id, &Vec::from_iter(honest.chain(crowd))))
         };
         let mut client = entering_at(&[1]);
-        assert_eq!(run(&mut client, network).0.len(), MAX_QUERIES);
+        // The entry point counts as insecure, since its id is not known when it is asked.
+        assert_eq!(run(&mut client, network).0.len(), MAX_INSECURE_QUERIES + 7);
         client.begin_announcement(5000);
         let (asked, _) = run(&mut client, network);
         assert!((1..=8).all(|number| asked.contains(&address(number))), "{asked:?}");
+    }
+
+    #[test]
+    fn an_error_that_has_an_id_has_stored_nothing() {
+        let mut client = entering_at(&[1]);
+        run(&mut client, |_, query| Some(answer(query, KEY, &[])));
+        assert_eq!(client.responders().count(), 1);
+        client.begin_announcement(5000);
+        run(&mut client, |_, query| {
+            let response = answer(query, KEY, &[]);
+            Some([&response[..response.len() - 2], b"ee"].concat())
+        });
+        assert_eq!(client.responders().count(), 0);
     }
 
     #[test]
@@ -368,7 +401,8 @@ mod tests {
     fn a_malformed_or_forged_answer_is_ignored() {
         let deep = [&b"d1:a"[..], &[b'l'; 1500]].concat();
         let forged = answer(b"1:t4:abcd1:y1:re", KEY, &[]);
-        for bytes in [&deep[..], b"d1:t99999999999999:", b"", &forged] {
+        let deep_dictionaries = [&b"d1:a"[..], &[b'd'; 1500]].concat();
+        for bytes in [&deep[..], &deep_dictionaries, b"d1:t99999999999999:", b"", &forged] {
             let mut client = entering_at(&[1]);
             assert_eq!(run(&mut client, |_, _| Some(bytes.into())).1, GIVE_UP_AFTER);
             assert_eq!(client.responders().count(), 0);
