@@ -36,6 +36,8 @@ enum Leaving {
     Patiently,
     /// After a drop: delivering until this time.
     By(Time),
+    /// After a drop: all is delivered, and the link is closing. A message may still arrive.
+    Unattended,
     /// The link has been told.
     Done,
 }
@@ -110,15 +112,20 @@ impl Session {
     }
 
     fn leave_when_due(&mut self, now: Time) {
-        let patience = match self.leaving {
-            Leaving::No | Leaving::Done => return,
-            Leaving::Patiently => PATIENCE,
-            Leaving::By(_) => DROP_PATIENCE,
-        };
+        match self.leaving {
+            Leaving::Patiently | Leaving::By(_) => {}
+            Leaving::Unattended if self.reader == Reader::Missed => {}
+            Leaving::No | Leaving::Unattended | Leaving::Done => return,
+        }
         match self.link.queued().0 {
             _ if self.has_ended() => {}
             0 if self.reader == Reader::Missed => self.link.abort(now),
-            0 => self.link.close(now, patience),
+            0 if self.leaving == Leaving::Patiently => self.link.close(now, PATIENCE),
+            0 => {
+                self.link.close(now, DROP_PATIENCE);
+                self.leaving = Leaving::Unattended;
+                return;
+            }
             messages if self.give_up_at().is_some_and(|at| now >= at) => {
                 self.fail(now, SocketError::Undelivered { messages });
             }
@@ -129,7 +136,7 @@ impl Session {
 
     fn give_up_at(&self) -> Option<Time> {
         match self.leaving {
-            Leaving::No | Leaving::Done => None,
+            Leaving::No | Leaving::Unattended | Leaving::Done => None,
             Leaving::Patiently => self.silent_since.map(|since| since + PATIENCE),
             Leaving::By(deadline) => Some(deadline),
         }
@@ -200,14 +207,22 @@ impl Session {
         match self.link.ending() {
             _ if self.peer_has_finished => Ok(None),
             _ if self.failure.is_some() => Err(self.why_ended()),
-            Some(Ending::Closed) => Ok(None),
+            Some(Ending::Closed) if self.link.peer_has_closed() => Ok(None),
+            // Our own close went unanswered, so the peer may have had more to send.
+            Some(Ending::Closed) => Err(SocketError::Ended(Ending::TimedOut)),
             Some(_) => Err(self.why_ended()),
             None => Err(SocketError::NoMessage),
         }
     }
 
     pub fn can_send(&self) -> bool {
-        self.link.queued().1 <= self.room_at || self.has_news_for(Half::Write)
+        self.load() <= self.room_at || self.has_news_for(Half::Write)
+    }
+
+    /// What is queued. An empty message counts too.
+    fn load(&self) -> usize {
+        let (messages, bytes) = self.link.queued();
+        messages + bytes
     }
 
     /// Gives the link something to send, by one of its methods for that.
@@ -219,7 +234,7 @@ impl Session {
         match send(&mut self.link) {
             Err(SendError::Full) => {
                 // To try again at each ack would cost a thread's wake-up for every few packets.
-                self.room_at = self.link.queued().1 / 8 * 7;
+                self.room_at = self.load() / 8 * 7;
                 Err(SocketError::Full.into())
             }
             Err(SendError::Closed) => Err(self.why_ended().into()),

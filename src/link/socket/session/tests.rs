@@ -132,6 +132,26 @@ fn a_drop_is_a_close_only_if_every_message_was_read() {
 }
 
 #[test]
+fn a_message_that_crosses_the_close_of_a_dropped_socket_is_not_reported_as_delivered() {
+    let mut pair = Pair::connected();
+    pair.sessions[1].abandon(pair.now);
+    pair.send(b"too late");
+    pair.run_for(5 * SECOND);
+    assert_eq!(pair.sessions[0].try_flush(), Err(RESET));
+}
+
+#[test]
+fn a_reader_sees_an_end_after_its_own_close_only_if_the_peer_has_answered() {
+    for (is_cut, wanted) in [(false, Ok(None)), (true, Err(SocketError::Ended(Ending::TimedOut)))] {
+        let mut pair = Pair::connected();
+        pair.is_cut = is_cut;
+        pair.sessions[0].close();
+        pair.run_for(40 * SECOND);
+        assert_eq!(pair.recv(0), wanted);
+    }
+}
+
+#[test]
 fn a_listener_waits_for_hours_and_then_has_the_usual_timeout() {
     let mut listener = patient_listener();
     listener.handle_timeout(36_000 * SECOND);
