@@ -119,7 +119,8 @@ impl DatagramSize {
 
     /// `last_sent` is the number of our latest packet.
     pub fn on_lost(&mut self, number: u64, size: usize, last_sent: u64) {
-        if size <= self.fallback() {
+        // A packet that is larger than the present size left before a fallback.
+        if size <= self.fallback() || size > self.current {
             return;
         }
         self.last_lost_size = size;

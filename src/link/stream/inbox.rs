@@ -10,6 +10,9 @@ use crate::link::wire::reader::Reader;
 use crate::link::wire::stream::{LONGEST_VARINT, LaneId, Segment, read_varint};
 use crate::link::{Dropped, Event};
 
+/// While memory is short, so many lanes may each hold a part of a message.
+const LANES_WHEN_SHORT: usize = 8;
+
 #[derive(Debug, Clone, Default)]
 struct Lane {
     id: LaneId,
@@ -137,9 +140,11 @@ impl Inbox {
         }
         // Only the user can free memory, and only whole messages. So while there is little to read,
         // each lane may finish one. The sender chooses which, and might never return to another.
+        let is_under_way = |lane: &Lane| lane.highest > lane.complete;
+        let lanes_under_way = self.lanes.iter().filter(|lane| is_under_way(lane)).count();
         self.complete - self.read <= RESERVE
             && end - lane.complete <= MAX_MESSAGE as u64 + RESERVE
-            && highest - self.read <= INITIAL_WINDOW
+            && (is_under_way(lane) || lanes_under_way < LANES_WHEN_SHORT)
     }
 
     /// The bytes that the user cannot read yet, because something before them is missing.
