@@ -88,7 +88,10 @@ fn the_relay_draws_both_sides_of_a_game() {
     relay.signal(Signal::INT);
     let diagram = relay.finish().expect(0, "the caller").stderr;
     assert!(has_line(&diagram, &["|-- ", "move", "X", "lost"]), "{diagram}");
-    assert!(has_line(&diagram, &["|<-", "sync-2"]) && diagram.contains("first (X)"), "{diagram}");
+    assert!(
+        has_line(&diagram, &["|<-", "sync-2"]) && diagram.contains("first (X by default)"),
+        "{diagram}"
+    );
 }
 
 #[test]

@@ -64,7 +64,9 @@ impl Watch {
         if let (Some(is_first), None) = (meaning.from_first, third_party)
             && !std::mem::replace(&mut self.is_connected[from as usize], true)
         {
-            let text = if is_first { "connected, first (X)" } else { "connected, second" };
+            // The hellos may choose other sides, and with a secret the relay cannot read them.
+            let text =
+                if is_first { "connected, first (X by default)" } else { "connected, second" };
             tracer.push(Entry::Mark { at, on: from, text: text.into() });
         }
         tracer.push(Entry::Arrow(Arrow { third_party, ..Arrow::new(at, from, meaning, fate) }));
