@@ -220,6 +220,10 @@ fn a_descriptor_that_cannot_be_used_is_an_error() {
         terminal.wait_for("status 1");
         terminal.close();
     }
+    let mut terminal =
+        Terminal::run(&format!("timeout 600 t3 {listener} </dev/null >&-; echo end"));
+    terminal.wait_for("stdout is not open for writing");
+    terminal.close();
     // Python and Node throw output away like this.
     let null = || File::options().read(true).write(true).open("/dev/null").unwrap();
     let [listener, caller] = by_address("");
@@ -362,6 +366,17 @@ fn a_caller_is_told_that_the_server_is_not_there() {
     let (server, _service, caller) = service("");
     drop(server);
     T3::fed(&caller, "").finish().expect(3, "Connection refused");
+}
+
+#[test]
+fn a_server_that_still_reads_does_not_take_a_hang_up_for_the_end_of_its_input() {
+    let (server, _service, caller) = service("--once");
+    let (mut t3, mut stream) = call(&server, &caller);
+    stream.shutdown(Shutdown::Write).unwrap();
+    t3.stdout.all();
+    t3.signal(Signal::HUP);
+    t3.child.stdin.take();
+    assert_eq!(stream.read(&mut [0]).unwrap_err().kind(), ErrorKind::ConnectionReset);
 }
 
 /// ssh closes the stdin of its ProxyCommand, and sends SIGHUP at once.

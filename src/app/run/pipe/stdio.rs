@@ -227,20 +227,22 @@ mod system {
 
     /// Before `main`, Rust puts `/dev/null` in place of a closed descriptor, for both reading and
     /// writing. Python and Node open it just so on purpose. A shell never does, and only a shell
-    /// has `>&-`. So that descriptor was closed if our parent is a shell that does not have it.
+    /// has `>&-`. So that descriptor was closed if our parent is a shell that does not have it,
+    /// or a program such as `timeout` in which it is closed too.
     fn was_closed_by_shell(fd: BorrowedFd) -> bool {
         let parent = format!("/proc/{}", std::os::unix::process::parent_id());
-        let is_null = |process: &str| {
-            let target = fs::read_link(format!("{process}/fd/{}", fd.as_raw_fd()));
-            target.is_ok_and(|target| target == Path::new("/dev/null"))
-        };
+        let target = |process: &str| fs::read_link(format!("{process}/fd/{}", fd.as_raw_fd()));
+        let is_null = |process: &str| target(process).is_ok_and(|it| it == Path::new("/dev/null"));
         let is_shell = |program: &Path| {
             let shells = fs::read_to_string("/etc/shells").unwrap_or_default();
             shells.lines().any(|shell| fs::canonicalize(shell).is_ok_and(|shell| shell == program))
         };
-        is_null("/proc/self")
-            && !is_null(&parent)
-            && fs::read_link(format!("{parent}/exe")).is_ok_and(|program| is_shell(&program))
+        let is_run_by_shell = !is_null(&parent)
+            && fs::read_link(format!("{parent}/exe")).is_ok_and(|it| is_shell(&it));
+        let is_closed_in_parent = target(&parent)
+            .is_err_and(|it| it.kind() == io::ErrorKind::NotFound)
+            && Path::new(&parent).exists();
+        is_null("/proc/self") && (is_run_by_shell || is_closed_in_parent)
     }
 
     pub fn is_file(stream: &File) -> bool {

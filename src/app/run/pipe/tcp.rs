@@ -90,7 +90,7 @@ fn ends(stream: TcpStream, is_server: bool) -> Ends {
         is_closed: AtomicBool::new(false),
     });
     let input = ReadEnd { connection: connection.clone(), window };
-    (Box::new(input), Box::new(WriteEnd { connection }))
+    (Box::new(input), Box::new(WriteEnd { connection, has_hung_up: false }))
 }
 
 struct Connection {
@@ -103,6 +103,13 @@ struct Connection {
     /// We have ended our direction.
     has_shut_down: AtomicBool,
     is_closed: AtomicBool,
+}
+
+impl Connection {
+    /// A connection that both sides have ended has no peer either.
+    fn was_reset(&self) -> bool {
+        self.stream.peer_addr().is_err() && !self.has_shut_down.load(SeqCst)
+    }
 }
 
 /// A receive window that follows the pace of our reading.
@@ -165,7 +172,7 @@ impl Read for ReadEnd {
 impl Input for ReadEnd {
     /// A reset is reported only once, and the writer may have had it. The reader then sees an end.
     fn has_really_ended(&mut self) -> bool {
-        self.connection.stream.peer_addr().is_ok() || self.connection.has_shut_down.load(SeqCst)
+        !self.connection.was_reset()
     }
 
     fn watch_after_end(&mut self, counts: &Counts) -> Result<(), Failure> {
@@ -180,7 +187,7 @@ impl Input for ReadEnd {
             {
                 idle += TICK;
             }
-            let is_reset = self.connection.stream.peer_addr().is_err();
+            let is_reset = self.connection.was_reset();
             if is_reset || (self.connection.is_server && idle >= AFTER_SERVER_ENDS) {
                 let program = if self.connection.is_server { "server" } else { "client" };
                 return Err(Failure::local(format!("the TCP {program} has closed its connection")));
@@ -191,6 +198,8 @@ impl Input for ReadEnd {
 
 struct WriteEnd {
     connection: Arc<Connection>,
+    /// The other side's program has hung up, so what we wrote may have been cut short.
+    has_hung_up: bool,
 }
 
 impl Write for WriteEnd {
@@ -213,6 +222,7 @@ impl Output for WriteEnd {
     /// ssh says goodbye to its server, and then hangs up on its ProxyCommand. A server that answers
     /// its caller's last bytes by closing has had all that it wanted.
     fn accepts_hang_up(&mut self, _: &Counts) -> bool {
+        self.has_hung_up = true;
         let deadline = Instant::now() + TICK;
         while !self.connection.has_ended.load(SeqCst) && Instant::now() < deadline {
             sleep(TICK / 100);
@@ -224,7 +234,8 @@ impl Output for WriteEnd {
 
     fn close(&mut self, is_complete: bool) {
         // After our FIN, what the connection still has queued is whole, and must not be reset.
-        if is_complete || self.connection.has_shut_down.load(SeqCst) {
+        // A server that has ended only its own direction must not take a hang-up for a FIN.
+        if (is_complete && !self.has_hung_up) || self.connection.has_shut_down.load(SeqCst) {
             SockRef::from(&self.connection.stream).set_linger(None).ok();
         }
         self.connection.is_closed.store(true, SeqCst);
