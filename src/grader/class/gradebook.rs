@@ -98,7 +98,7 @@ pub struct Gradebook {
     pub entries: Vec<Entry>,
     pub csv: Vec<u8>,
     pub ledger: Ledger,
-    /// A person's edits of the last `grades.csv` that this one lacks, each after its student.
+    /// A person's scores in the last `grades.csv` that this one lacks, each after its student.
     pub lost_edits: Vec<(String, String)>,
 }
 
@@ -141,7 +141,10 @@ impl Gradebook {
                 student.and_then(|index| class[index].score()).map(|it| rounded(it * scale));
             let (cell, outcome, noted) =
                 last.decide(RosterCell { content, is_old }, earned, regrade);
-            if last.author == Some(Author::Editor) && !is_same(&cell, &last.content) {
+            // A score that the roster no longer has may be missing only from an older export.
+            let is_a_persons = last.author == Some(Author::Editor)
+                || (last.author == Some(Author::Roster) && text(content).is_empty());
+            if is_a_persons && !is_same(&cell, &last.content) {
                 lost_edits.push((name.into(), text(&last.content).into()));
             }
             ledger.cells.insert(key, noted);
@@ -175,9 +178,7 @@ impl Gradebook {
                 rows.push(vec![name, id, last]);
             }
         }
-        let edits = last_cells
-            .into_iter()
-            .filter(|(_, cell)| cell.noted.is_some() && cell.author == Some(Author::Editor));
+        let edits = last_cells.into_iter().filter(|(_, cell)| cell.author == Some(Author::Editor));
         lost_edits.extend(edits.map(|(key, cell)| (key, text(&cell.content).into())));
         Self { points_possible, entries, csv: sheet::write(&rows), ledger, lost_edits }
     }

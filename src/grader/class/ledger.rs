@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::roster::NEW_ASSIGNMENT;
+use super::roster::{NEW_ASSIGNMENT, is_same_assignment};
 use super::sheet::{self, Sheet, is_exempt, text};
 use crate::grader::rubric::rounded;
 
@@ -153,7 +153,8 @@ pub struct Earlier {
 impl Earlier {
     /// Was the last column this assignment's? It was if the last run did not know which that is.
     pub fn is_about(&self, heading: &str) -> bool {
-        [heading, NEW_ASSIGNMENT, SCORE, ""].contains(&self.ledger.heading.as_str())
+        let last = self.ledger.heading.as_str();
+        is_same_assignment(last, heading) || [NEW_ASSIGNMENT, SCORE, ""].contains(&last)
     }
 
     /// Returns true if `grades.csv` no longer has the headings by which its edits are found.
@@ -179,7 +180,8 @@ impl Earlier {
             let key = key(sheet::cell(row, id), sheet::cell(row, name));
             let mut cell = LastCell::new(sheet::cell(row, score), last.cells.get(&key).cloned());
             // A person's number changes only when it moves to another column.
-            let is_scaled = cell.author == Some(Author::Run) || *heading != next.heading;
+            let is_scaled =
+                cell.author == Some(Author::Run) || !is_same_assignment(heading, &next.heading);
             if let Some(score) = sheet::number(&cell.content).filter(|_| has_new_scale && is_scaled)
             {
                 cell.content =
@@ -187,7 +189,9 @@ impl Earlier {
             }
             (key, cell)
         };
-        sheet.rows.iter().map(entry).collect()
+        // In Canvas's form, a row with no id is no student's.
+        let is_student = |row: &&_| heading == SCORE || !text(sheet::cell(row, id)).is_empty();
+        sheet.rows.iter().filter(is_student).map(entry).collect()
     }
 }
 

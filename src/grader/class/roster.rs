@@ -75,6 +75,12 @@ fn assignment_title(heading: &str) -> Option<&str> {
     id.parse::<u64>().is_ok().then(|| title.trim())
 }
 
+/// An assignment keeps its number when it is renamed.
+pub fn is_same_assignment(heading: &str, other: &str) -> bool {
+    let [number, others] = [heading, other].map(|it| it.rsplit_once('(').map_or(it, |it| it.1));
+    number == others
+}
+
 /// The runs of letters and of digits, in lower case.
 fn words(text: &str) -> Vec<String> {
     let text = Vec::from_iter(text.to_lowercase().chars());
@@ -245,8 +251,8 @@ impl Roster {
         })
     }
 
-    /// The column that most uploads are named after, or the only one if nothing speaks against it.
-    /// `earlier` is the heading that the last run into the same folder filled.
+    /// The column that most uploads are named after, or else the one that the last run into the same
+    /// folder filled, or else the only one if nothing speaks against it. `earlier` is that run's heading.
     pub fn column_for(&self, class: &[Student], earlier: &str) -> Option<usize> {
         let all = self.assignments();
         let stems = |student: &Student| {
@@ -263,20 +269,26 @@ impl Roster {
             *mentions.entry(label).or_default() += 1;
         }
         let is_most = |count: usize| count * 2 > class.len();
+        // `lab7_report` is not for the assignment `Report`.
+        let most_name_another = |title: &str| {
+            let own = numbered_words(title);
+            let is_another = |label: &(String, u32)| is_filler(&label.0) && !own.contains(label);
+            mentions.iter().any(|(label, &count)| is_most(count) && is_another(label))
+        };
         let is_usual = |&&(_, title): &&(usize, &str)| {
             let named =
                 stems.iter().filter(|names| names.iter().any(|it| is_named_after(it, title)));
-            // `lab7_final` and `t3_final` are not for the assignment `Final`.
-            let own = numbered_words(title);
-            let most_name_another = mentions.iter().any(|(label, &count)| {
-                is_most(count) && is_filler(&label.0) && !own.contains(label)
-            });
+            // `t3_final` is not for the assignment `Final`.
             title.contains(char::is_alphabetic)
                 && !FILLERS.contains(&bare(title).as_str())
                 && is_most(named.count())
-                && !most_name_another
+                && !most_name_another(title)
         };
-        if let Some(&(at, _)) = only(all.iter().filter(is_usual)) {
+        let was_filled = |&&(at, title): &&(usize, &str)| {
+            is_same_assignment(&self.sheet.headings()[at], earlier) && !most_name_another(title)
+        };
+        let known = only(all.iter().filter(is_usual)).or(only(all.iter().filter(was_filled)));
+        if let Some(&(at, _)) = known {
             return Some(at);
         }
         let &(at, title) = only(all.iter())?;
@@ -295,7 +307,7 @@ impl Roster {
         });
         let mut cells = self.students().map(|(row, _)| self.cell(row, Some(at)));
         let is_graded = cells.any(|cell| !text(cell).is_empty() && !sheet::is_exempt(cell));
-        (!names_another && (!is_graded || self.sheet.headings()[at] == earlier)).then_some(at)
+        (!names_another && !is_graded).then_some(at)
     }
 
     pub fn points_row(&self) -> Option<usize> {

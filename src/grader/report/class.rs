@@ -76,9 +76,7 @@ pub fn doubts(class: &[Grade], total: f64, book: &Gradebook) -> Vec<String> {
     }
     for (id, cell) in &book.lost_edits {
         let cell = shorten(cell, MAX_REASON_CHARS);
-        lines.push(format!(
-            "{id}: You entered {cell} in the last grades.csv, and this one does not have that."
-        ));
+        lines.push(format!("{id}: Your {cell} in the last grades.csv is not in this one."));
     }
     lines.iter().map(|line| escape(line)).collect()
 }

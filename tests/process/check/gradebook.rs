@@ -176,8 +176,28 @@ fn an_edit_that_has_no_place_any_more_is_listed() {
     edit(&course, "3,96", "3,77");
     std::fs::remove_file(course.path("in/s_3_3_lab7.zip")).unwrap();
     course.write("adjust.csv", "ID,Points\n1,96");
+    course.write("out/grades.csv", course.read("out/grades.csv") + "Roe,9,85\n");
     let shown = course.grade(FLAGS).expect(0, "").stdout;
-    assert!(shown.contains("3: You entered 77 in the last grades.csv"), "{shown}");
+    assert!(shown.contains("3: Your 77 in the last") && shown.contains("9: Your 85"), "{shown}");
+}
+
+#[test]
+fn a_score_that_an_older_export_lacks_is_listed() {
+    let course = course(roster("Lab 7", &["", "EX", ""]));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    course.write("roster.csv", roster("Lab 7", &[""; 3]));
+    let shown = course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "").stdout;
+    assert!(shown.contains("S2: Your EX in the last grades.csv"), "{shown}");
+}
+
+#[test]
+fn an_assignment_that_was_renamed_among_others_keeps_its_column_and_its_edits() {
+    let course = course(roster("Lab 7", &[""; 3]));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    edit(&course, "2,19.2", "2,15");
+    course.write("roster.csv", roster("Lab 7: UDP", &[""; 3]).replace("(5)", "(5),Lab 8 (6)"));
+    course.grade(&format!("{FLAGS} --roster roster.csv")).expect(0, "");
+    assert_eq!(column(&course), "Lab 7: UDP (5)|20.00|19.2|15|19.2");
 }
 
 #[test]
