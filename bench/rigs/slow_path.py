@@ -44,6 +44,7 @@ def forwarder() -> Path:
     program = Path(__file__).resolve().parents[2] / "target/slow_path"
     source = Path(__file__).with_suffix(".rs")
     if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
+        program.parent.mkdir(exist_ok=True)
         subprocess.run(["rustc", "--edition=2024", "-O", "-o", program, source], check=True)
     return program
 
