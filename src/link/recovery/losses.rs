@@ -132,6 +132,8 @@ pub(in crate::link) struct Losses {
     usual: Count,
     /// The round that is to be judged next.
     round: Count,
+    /// How many of its losses come from earlier rounds, which were suspect and so were joined to it.
+    lost_earlier: f64,
     /// The number of the last lost packet, and whether another followed it closely.
     last_lost: (u64, bool),
     /// Packets up to this one left before the congestion window was last reduced.
@@ -196,13 +198,15 @@ impl Losses {
 
     fn cause(&self, round: &Round, window: f64) -> LossCause {
         let lost = self.round.lost_share();
+        // A queue, or jitter that looks like one, does not explain the loss of an earlier round.
+        let has_new_loss = self.round.lost > self.lost_earlier;
         let is_window_full = round.most_in_flight >= window * FULL_WINDOW;
         let has_many_runs = self.round.lost.min(self.recent.runs) >= FEWEST_EVENTS;
         let have_cuts_failed = self.cuts.is_some_and(|cuts| cuts.have_failed(window, lost));
         let flood = FLOOD[usize::from(self.recovery_until > 0)];
         if has_many_runs && lost.min(self.recent.lost_share()) > flood {
             LossCause::Flood
-        } else if lost > 0.0 && round.has_queue && is_window_full && !self.are_usual() {
+        } else if has_new_loss && round.has_queue && is_window_full && !self.are_usual() {
             LossCause::FullQueue
         } else if self.deviations() <= CLEAR_DEVIATIONS {
             LossCause::Chance
@@ -232,7 +236,10 @@ impl Losses {
         let mut cuts = None;
         match cause {
             // A suspect round is judged together with the next, so that a slow rise shows too.
-            LossCause::Chance if self.deviations() > 1.0 && self.round.packets < MEMORY => return,
+            LossCause::Chance if self.deviations() > 1.0 && self.round.packets < MEMORY => {
+                self.lost_earlier = lost;
+                return;
+            }
             LossCause::Chance if round.has_queue => {}
             LossCause::Chance => {
                 self.usual.add_fading(self.round, MEMORY.max(self.round.packets * MEMORY_ROUNDS));
@@ -250,7 +257,12 @@ impl Losses {
             LossCause::Flood => self.usual = Count { packets: MEMORY, ..Count::default() },
         }
         self.cuts = cuts;
+        self.begin_round();
+    }
+
+    fn begin_round(&mut self) {
         self.round = Count::default();
+        self.lost_earlier = 0.0;
     }
 
     /// Returns true if this packet left before the congestion window was last reduced. What becomes
@@ -261,7 +273,7 @@ impl Losses {
 
     pub(super) fn on_window_reduced(&mut self, last_sent: u64) {
         self.recovery_until = last_sent;
-        self.round = Count::default();
+        self.begin_round();
     }
 }
 
@@ -327,6 +339,17 @@ mod tests {
         assert_eq!(clean().round(QUEUE, |index| index == 7), FullQueue);
         assert_eq!(clean().round(NO_QUEUE, |index| index == 7), Chance);
         assert_eq!(clean().round(QUEUE, |_| false), Chance);
+    }
+
+    #[test]
+    fn a_queue_is_not_blamed_for_what_was_lost_before_it() {
+        let suspicious = || {
+            let mut sender = clean();
+            assert_eq!(sender.round_of(20, NO_QUEUE, |index| index == 7), Chance);
+            sender
+        };
+        assert_eq!(suspicious().round_of(20, QUEUE, |_| false), Chance);
+        assert_eq!(suspicious().round_of(20, QUEUE, |index| index == 7), FullQueue);
     }
 
     #[test]
