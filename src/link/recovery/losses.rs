@@ -132,7 +132,7 @@ pub(in crate::link) struct Losses {
     usual: Count,
     /// The round that is to be judged next.
     round: Count,
-    /// How many of its losses come from earlier rounds, which were suspect and so were joined to it.
+    /// The losses in `round` that were carried over from earlier rounds, to be judged with it.
     lost_earlier: f64,
     /// The number of the last lost packet, and whether another followed it closely.
     last_lost: (u64, bool),
